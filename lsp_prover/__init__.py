@@ -1,0 +1,1 @@
+"""Proves Lean 4 holes and failing Verus obligations, or says why it cannot."""

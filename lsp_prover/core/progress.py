@@ -1,0 +1,32 @@
+"""What a job says while it runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lsp_prover.core.outcome import Status
+
+
+@dataclass(frozen=True)
+class Lemma:
+    """One node of a run's lemma tree."""
+
+    name: str
+    parents: tuple[str, ...]
+    status: Status
+    activity: str = ""
+    """What a worker is doing with it now, if anything."""
+    statement: str = ""
+    diagnosis: str = ""
+    cost_usd: float = 0.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    message: str
+    run: str = ""
+    cost_usd: float | None = None
+    """All that this job has spent so far; None leaves the last figure standing."""
+    lemmas: tuple[Lemma, ...] | None = None
+
+
+OnProgress = Callable[[Progress], None]

@@ -1,0 +1,1 @@
+"""Carries work out: the ladder, workspaces, records and frozen statements."""

@@ -1,0 +1,1 @@
+"""The only part that speaks LSP to an editor."""

@@ -1,0 +1,1 @@
+"""Processes, files and folders on the user's machine."""
