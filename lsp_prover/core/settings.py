@@ -80,7 +80,7 @@ class Settings(Section):
     cache: bool = True
     """Remember proofs. One that is found again is checked again."""
     background: Literal["ask", "always", "never"] = "ask"
-    """Whether to check and search idle files, which runs the project's build code. `ask` asks once a project."""
+    """Whether to check and search idle files, which runs the project's build code. `ask`: once a project."""
     background_memory_gb: float = Field(8, gt=0)
     """Background work stops when its verifier takes more memory than this."""
     lenses: bool = Field(True, json_schema_extra=PROJECT)

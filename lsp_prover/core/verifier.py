@@ -27,7 +27,7 @@ class Language:
     """The tag of a Markdown code block."""
     line_comment: str
     guide: str
-    """This language's part of the prompts: what a draft replaces, how a lemma is left open, what the gate allows."""
+    """Its part of the prompts: what a draft replaces, how a lemma is left open, what the gate allows."""
 
 
 class Ask(StrEnum):
