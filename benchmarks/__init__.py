@@ -1,0 +1,1 @@
+"""Measures lsp-prover beside its peers. See docs/performance.md."""
