@@ -1,0 +1,1 @@
+"""The one structural parser for Verus."""
