@@ -28,6 +28,12 @@ class Language:
     line_comment: str
     guide: str
     """Its part of the prompts: what a draft replaces, how a lemma is left open, what the gate allows."""
+    scan_is_complete: bool = True
+    """Whether a file in which `scan` finds nothing has no obligation."""
+    build_files: tuple[str, ...] = ()
+    """The names of the files that say how a project is built."""
+    dependency_folders: tuple[str, ...] = ()
+    """Where a project keeps the packages that it has downloaded, from its root."""
 
 
 class Ask(StrEnum):
@@ -82,6 +88,9 @@ class Verifier(Protocol):
 
     def root(self, path: Path) -> Path:
         """The root of the file's project, or the folder of a lone file."""
+
+    def is_lone(self, path: Path) -> bool:
+        """Whether the file belongs to no project, and so depends on no other file."""
 
     def import_order(self, snapshot: Snapshot) -> list[Path]:
         """The snapshot's files, each after those it imports."""
