@@ -1,0 +1,237 @@
+"""One Lean process and the one scratch document that it holds.
+
+The process is Lean's LSP file worker, with the probe loaded if it compiled. It keeps the imports that it
+started with, never builds them, and elaborates a new text only from the first command that differs.
+"""
+
+import asyncio
+import contextlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import psutil
+
+from lsp_prover.core.deadline import Deadline
+from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.positions import LineIndex
+from lsp_prover.core.text import Span
+from lsp_prover.lean.connection import Connection
+from lsp_prover.lean.errors import Crashed, NotReached, ProbeFailed, TimedOut
+from lsp_prover.lean.header import header_of
+from lsp_prover.lean.probes import Probe, search_path
+from lsp_prover.lean.project import CONFIGURATION, Project, Toolchain, existing_folder
+from lsp_prover.system import processes
+
+Severity = Literal["error", "warning", "information"]
+
+# Tactics such as `try?` block a thread while they wait for others, and deadlock with one for each core.
+_THREADS = "-j16"
+_SEVERITIES: dict[int, Severity] = {1: "error", 2: "warning"}
+GRACE_SECONDS = 3.0
+"""How long cancelled work may take to stop before its process is given up."""
+
+
+@dataclass(frozen=True)
+class Message:
+    span: Span
+    severity: Severity
+    text: str
+
+
+class Document:
+    """Offsets are those of the text that it was opened with."""
+
+    def __init__(self, process: asyncio.subprocess.Process, project: Project, path: Path, probe: Probe):
+        self.project = project
+        self.text = ""
+        self.version = 0
+        self.stuck = False
+        """Whether cancelled work goes on running."""
+        self.connection = Connection(process, self._on_notification)
+        self._probe = probe
+        self._uri = path.as_uri()
+        self._lines = LineIndex("")
+        self._diagnostics: list[dict[str, Any]] = []
+        self._fatal = False
+        self._abandoned: set[int] = set()
+        self._sources: dict[Path, tuple[int, int] | None] = {}
+        if project.uses_lake:
+            self._watch([project.root / name for name in CONFIGURATION])
+
+    @classmethod
+    async def start(
+        cls, project: Project, path: Path, toolchain: Toolchain, probe: Probe, *, background: bool
+    ) -> Self:
+        mode = ["--run", probe.program] if probe.program else ["--worker", "-Dserver.reportDelayMs=0"]
+        # The worker asks Lake for the file's options and imports, unless `LAKE` names no file.
+        lake = toolchain.lake if project.uses_lake else toolchain.lake.with_name("no-lake")
+        process = await processes.start(
+            [*([lake, "env"] if project.uses_lake else []), toolchain.lean, _THREADS, *mode],
+            cwd=existing_folder(project.root),
+            env={"LEAN_PATH": search_path(probe.folders), "LAKE": str(lake)},
+            background=background,
+        )
+        return cls(process, project, path, probe)
+
+    @property
+    def has_probe(self) -> bool:
+        return self._probe.program is not None
+
+    async def messages(self, deadline: Deadline) -> list[Message]:
+        """All that Lean says of the text, once it has finished."""
+        await self._request(
+            "textDocument/waitForDiagnostics", {"uri": self._uri, "version": self.version}, deadline
+        )
+        messages = [self._message(diagnostic) for diagnostic in self._diagnostics]
+        if self._fatal:
+            self.stuck = True
+            raise self._import_error("\n".join(m.text for m in messages if m.severity == "error"))
+        return sorted(messages, key=lambda message: message.span)
+
+    async def at_hole(
+        self, offset: int, handler: str, request: object, deadline: Deadline, goal: int = 0
+    ) -> Any:
+        """Runs a probe handler on a goal of the placeholder that starts at `offset`."""
+        return (await self._ask(offset, handler, request, deadline, goal))["result"]
+
+    async def at_each_goal(self, offset: int, handler: str, request: object, deadline: Deadline) -> list[Any]:
+        """As `at_hole`, for every goal that the placeholder closes."""
+        first = await self._ask(offset, handler, request, deadline, 0)
+        others = [await self.at_hole(offset, handler, request, deadline, n) for n in range(1, first["goals"])]
+        return [first["result"], *others]
+
+    async def at_command(self, offset: int, handler: str, request: object, deadline: Deadline) -> Any:
+        """Runs a probe handler after the commands that begin before `offset`."""
+        return (await self._ask(min(offset, len(self.text)), handler, request, deadline, None))["result"]
+
+    # The rest is for the pool.
+
+    def show(self, text: str) -> None:
+        self.version += 1
+        self.text, self._lines = text, LineIndex(text, "utf-16")
+        self._diagnostics = []
+        shown = {"text": " " + text[1:] if text.startswith("\ufeff") else text}
+        name = {"uri": self._uri, "version": self.version}
+        if self.version > 1:
+            self.connection.notify(
+                "textDocument/didChange", {"textDocument": name, "contentChanges": [shown]}
+            )
+            return
+        # A file worker takes this request and does not answer it.
+        self.connection.send({"id": "start", "method": "initialize", "params": {"capabilities": {}}})
+        document = {**name, **shown, "languageId": "lean4"}
+        self.connection.notify(
+            "textDocument/didOpen", {"textDocument": document, "dependencyBuildMode": "never"}
+        )
+
+    @property
+    def usable(self) -> bool:
+        fresh = all(_stamp(path) == stamp for path, stamp in self._sources.items())
+        return fresh and not (self.stuck or self.connection.ended)
+
+    def abandoned_work(self) -> set[int]:
+        """The requests that were cancelled, and that Lean has not let go of."""
+        return self._abandoned.intersection(self.connection.pending)
+
+    def private_bytes(self) -> int:
+        """Leaves out the compiled imports, which are mapped from files and shared."""
+        total = 0
+        with contextlib.suppress(psutil.Error):
+            root = psutil.Process(self.connection.process.pid)
+            for process in [root, *(root.children() if self.project.uses_lake else [])]:
+                memory = process.memory_info()
+                total += memory.rss - getattr(memory, "shared", 0)
+        return total
+
+    async def _ask(
+        self, offset: int, handler: str, request: object, deadline: Deadline, goal: int | None
+    ) -> dict[str, Any]:
+        if not self.has_probe:
+            raise _no_probe(f"The probe, which `{handler}` needs,")
+        line, character = self._lines.position(offset)
+        position = {"line": line, "character": character}
+        params = {
+            "uri": self._uri,
+            "position": position,
+            "handler": handler,
+            "request": request,
+            "goal": goal,
+        }
+        answer: dict[str, Any] = await self._request("$/probe", params, deadline)
+        if "result" in answer:
+            return answer
+        if "error" not in answer:
+            await self.messages(deadline)  # Raises if the imports are to blame.
+            raise NotReached
+        if answer["error"].startswith("no probe handler") and self._probe.failures:
+            raise _no_probe(f"Part of the probe ({', '.join(self._probe.failures)})")
+        raise ProbeFailed(answer["error"])
+
+    async def _request(self, method: str, params: object, deadline: Deadline) -> Any:
+        if deadline.passed:
+            raise TimedOut
+        number, future = self.connection.request(method, params)
+        try:
+            await asyncio.wait([future], timeout=deadline.remaining)
+        finally:
+            if not future.done():
+                self._abandoned = {*self.abandoned_work(), number}
+                self.connection.notify("$/cancelRequest", {"id": number})
+        if not future.done():
+            raise TimedOut
+        response = future.result()
+        if not response:
+            raise Crashed(self.connection.ended)
+        if "error" in response:
+            raise ProbeFailed(response["error"]["message"])
+        return response["result"]
+
+    def _on_notification(self, method: str, params: Any) -> None:
+        if method == "textDocument/publishDiagnostics" and params.get("version") == self.version:
+            self._diagnostics = params["diagnostics"]
+        elif method == "$/lean/fileProgress":
+            self._fatal = self._fatal or any(part.get("kind") == 2 for part in params["processing"])
+        elif method == "$/lean/importClosure" and self.project.uses_lake:
+            paths = (Path(url2pathname(urlparse(uri).path)) for uri in params["importClosure"])
+            self._watch([path for path in paths if not {".lake", "toolchains"} & set(path.parts)])
+
+    def _watch(self, paths: list[Path]) -> None:
+        library = f"{os.sep}src{os.sep}lean{os.sep}"
+        self._sources |= {path: _stamp(path) for path in paths if library not in str(path)}
+
+    def _message(self, diagnostic: dict[str, Any]) -> Message:
+        where = diagnostic.get("fullRange") or diagnostic["range"]
+        start, end = (self._lines.offset(where[e]["line"], where[e]["character"]) for e in ("start", "end"))
+        severity = _SEVERITIES.get(diagnostic.get("severity", 1), "information")
+        return Message(Span(start, end), severity, diagnostic["message"])
+
+    def _import_error(self, said: str) -> CannotRun:
+        root, imports = self.project.root, header_of(self.text).imports
+        if self.project.uses_lake and re.search("out of date|does not exist", said):
+            own = [name for name in imports if name.split(".")[0] not in ("Init", "Std", "Lean", "Lake")]
+            names = " ".join(own or imports)
+            return CannotRun(
+                "unbuilt-import",
+                f"The imports of this file are not built, or are out of date. Run `lake build {names}` in {root}.",
+            )
+        advice = (
+            "" if self.project.uses_lake else " A file outside a Lake project can import only Lean's library."
+        )
+        return CannotRun("bad-import", f"Lean cannot load the imports of this file.{advice}\n{said[-1500:]}")
+
+
+def _no_probe(subject: str) -> CannotRun:
+    return CannotRun("no-probe", f"{subject} does not compile with this Lean. Run `lsp-prover doctor`.")
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
