@@ -80,11 +80,6 @@ class Pool:
                 self._probes[toolchain] = probe
             return toolchain, probe
 
-    def refresh(self, project: Project) -> None:
-        """After a build, the project's workers hold old imports."""
-        for slot in self._slots:
-            slot.document.stuck |= slot.document.project == project
-
     async def close(self) -> None:
         for slot in list(self._slots):
             self._stop(slot, "Lean was shut down.")

@@ -46,10 +46,15 @@ def installed_lean() -> Path:
     return prefix / "Library/bin/lean.exe" if os.name == "nt" else prefix / "bin/lean"
 
 
+def installed_mark() -> Path:
+    """Written last, so that half an installation is never used."""
+    return toolchain_folder() / "lean" / "installed"
+
+
 def lean_program(settings: Settings) -> Path:
     if settings.lean.lean:
         return _named_program(settings.lean.lean, "lean.lean")
-    found = shutil.which("lean") or shutil.which(installed_lean())
+    found = shutil.which("lean") or (installed_mark().exists() and shutil.which(installed_lean()))
     if not found:
         raise CannotRun(
             "no-lean", "Lean was not found on PATH. Run `lsp-prover setup lean`, or set `lean.lean`."

@@ -66,6 +66,10 @@ _INTERPOLATED_REST = re.compile(r'(?:[^"\\{]++|\\.?)*+["{]?', re.DOTALL)
 _INTERPOLATING = frozenset(["s!", "m!", "f!", "println!", "throwError", "dbg_trace"])
 
 
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 @functools.lru_cache(maxsize=4)
 def tokens(text: str) -> tuple[Token, ...]:
     return tuple(read_tokens(text))

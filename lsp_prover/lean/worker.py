@@ -67,11 +67,12 @@ class Document:
     async def start(
         cls, project: Project, path: Path, toolchain: Toolchain, probe: Probe, *, background: bool
     ) -> Self:
-        mode = ["--run", probe.program] if probe.program else ["--worker", "-Dserver.reportDelayMs=0"]
+        mode = ["--run", str(probe.program)] if probe.program else ["--worker", "-Dserver.reportDelayMs=0"]
         # The worker asks Lake for the file's options and imports, unless `LAKE` names no file.
         lake = toolchain.lake if project.uses_lake else toolchain.lake.with_name("no-lake")
+        launcher = [str(lake), "env"] if project.uses_lake else []
         process = await processes.start(
-            [*([lake, "env"] if project.uses_lake else []), toolchain.lean, _THREADS, *mode],
+            [*launcher, toolchain.lean, _THREADS, *mode],
             cwd=existing_folder(project.root),
             env={"LEAN_PATH": search_path(probe.folders), "LAKE": str(lake)},
             background=background,
@@ -109,6 +110,15 @@ class Document:
         """Runs a probe handler after the commands that begin before `offset`."""
         return (await self._ask(min(offset, len(self.text)), handler, request, deadline, None))["result"]
 
+    async def plain_goal(self, offset: int, deadline: Deadline) -> str:
+        """What the editor shows at a placeholder. It needs no probe."""
+        params = {"textDocument": {"uri": self._uri}, "position": self._position(offset)}
+        term = await self._request("$/lean/plainTermGoal", params, deadline)
+        if term and term["range"]["start"] == params["position"]:
+            return str(term["goal"])
+        tactic = await self._request("$/lean/plainGoal", params, deadline)
+        return "\n\n".join(tactic["goals"]) if tactic else ""
+
     # The rest is for the pool.
 
     def show(self, text: str) -> None:
@@ -131,8 +141,11 @@ class Document:
 
     @property
     def usable(self) -> bool:
-        fresh = all(_stamp(path) == stamp for path, stamp in self._sources.items())
-        return fresh and not (self.stuck or self.connection.ended)
+        return not (self.stuck or self.connection.ended) and self.has_fresh_imports
+
+    @property
+    def has_fresh_imports(self) -> bool:
+        return all(_stamp(path) == stamp for path, stamp in self._sources.items())
 
     def abandoned_work(self) -> set[int]:
         """The requests that were cancelled, and that Lean has not let go of."""
@@ -153,8 +166,7 @@ class Document:
     ) -> dict[str, Any]:
         if not self.has_probe:
             raise _no_probe(f"The probe, which `{handler}` needs,")
-        line, character = self._lines.position(offset)
-        position = {"line": line, "character": character}
+        position = self._position(offset)
         params = {
             "uri": self._uri,
             "position": position,
@@ -204,6 +216,10 @@ class Document:
         library = f"{os.sep}src{os.sep}lean{os.sep}"
         self._sources |= {path: _stamp(path) for path in paths if library not in str(path)}
 
+    def _position(self, offset: int) -> dict[str, int]:
+        line, character = self._lines.position(offset)
+        return {"line": line, "character": character}
+
     def _message(self, diagnostic: dict[str, Any]) -> Message:
         where = diagnostic.get("fullRange") or diagnostic["range"]
         start, end = (self._lines.offset(where[e]["line"], where[e]["character"]) for e in ("start", "end"))
@@ -217,7 +233,7 @@ class Document:
             names = " ".join(own or imports)
             return CannotRun(
                 "unbuilt-import",
-                f"The imports of this file are not built, or are out of date. Run `lake build {names}` in {root}.",
+                f"This file's imports are not built, or are out of date. Run `lake build {names}` in {root}.",
             )
         advice = (
             "" if self.project.uses_lake else " A file outside a Lake project can import only Lean's library."

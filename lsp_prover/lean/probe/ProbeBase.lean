@@ -19,7 +19,7 @@ initialize commandHandlers : IO.Ref (List (String × (Json → Command.CommandEl
 def onHole (name : String) (handler : Json → Tactic.TacticM Json) : IO Unit :=
   holeHandlers.modify ((name, handler) :: ·)
 
-/-- Registers a handler that runs between two commands. -/
+/-- Registers a handler that runs between two commands. Its `cmdPos` is where the next one starts. -/
 def onCommand (name : String) (handler : Json → Command.CommandElabM Json) : IO Unit :=
   commandHandlers.modify ((name, handler) :: ·)
 
@@ -170,7 +170,7 @@ def answer (request : Request) (snapshot : Snapshots.Snapshot) (position : Strin
   | none =>
     let some handler := (← commandHandlers.get).lookup request.handler | throw unknown
     let state := { snapshot.cmdState with messages := {}, infoState := { enabled := false }, snapshotTasks := #[] }
-    let action := withReader ({ · with cancelTk? := token }) (handler request.request)
+    let action := withReader ({ · with cancelTk? := token, cmdPos := snapshot.endPos }) (handler request.request)
     return json% { result: $(← { snapshot with cmdState := state }.runCommandElabM document action) }
 
 def handle (request : Request) : RequestM (RequestTask Json) := do

@@ -12,8 +12,10 @@ partial def shape (term : Expr) : MetaM String := do
     let say (text : String) := modify fun (said, seen) => (said ++ text ++ " ", seen)
     if let some number := (← get).2[ExprStructEq.mk term]? then return ← say s!"^{number}"
     modify fun (said, seen) => (said, seen.insert term seen.size)
+    if let .const name _ := term.getAppFn then
+      if name == ``sorryAx || ((← getEnv).findAsync? name).any (·.kind matches .thm) then return ← say "proof"
     match term with
-    | .app f a => if term.isSorry then say "sorry" else say "@"; go f; go a
+    | .app f a => say "@"; go f; go a
     | .lam _ type body _ => say "fun"; go type; go body
     | .forallE _ type body _ => say "all"; go type; go body
     | .letE _ type value body _ => say "let"; go type; go value; go body

@@ -1,0 +1,65 @@
+"""Lean's side of the `Verifier` protocol. Each method hands over to the module that does the work."""
+
+import functools
+from pathlib import Path
+
+from lsp_prover.core.candidate import Candidate, Draft
+from lsp_prover.core.obligation import Declaration, Obligation, Survey
+from lsp_prover.core.settings import Settings
+from lsp_prover.core.text import Snapshot
+from lsp_prover.core.verifier import Language
+from lsp_prover.lean import compose, lake, obligations, scanner
+from lsp_prover.lean.pool import Pool
+from lsp_prover.lean.project import CONFIGURATION, project_of
+
+
+class LeanVerifier:
+    def __init__(self, settings: Settings, *, background: bool = False) -> None:
+        self.pool = Pool(settings, background=background)
+        self._surveys = obligations.Surveys()
+
+    @functools.cached_property
+    def language(self) -> Language:
+        guide = Path(__file__).with_name("guide.md").read_text("utf-8")
+        return Language(
+            "Lean",
+            ".lean",
+            "lean",
+            "--",
+            guide,
+            build_files=CONFIGURATION,
+            dependency_folders=(".lake/packages",),
+        )
+
+    def handles(self, path: Path, text: str) -> bool:
+        return path.suffix == ".lean" and path.name != "lakefile.lean"
+
+    def root(self, path: Path) -> Path:
+        return project_of(path).root
+
+    def is_lone(self, path: Path) -> bool:
+        return not project_of(path).uses_lake
+
+    def import_order(self, snapshot: Snapshot) -> list[Path]:
+        return lake.import_order(snapshot)
+
+    def declarations(self, path: Path, text: str) -> list[Declaration]:
+        return scanner.declarations(path, text)
+
+    def scan(self, path: Path, text: str) -> list[Obligation]:
+        return scanner.scan(path, text)
+
+    def compose(self, snapshot: Snapshot, target: Obligation, draft: Draft) -> Candidate:
+        return compose.compose(snapshot, target, draft)
+
+    def retract(self, snapshot: Snapshot, declaration: Declaration) -> Candidate:
+        return compose.retract(snapshot, declaration)
+
+    async def build(self, path: Path) -> None:
+        await lake.build_imports(self.pool, path)
+
+    async def obligations(self, snapshot: Snapshot, path: Path) -> Survey:
+        return await obligations.obligations(self.pool, path, snapshot[path], self._surveys)
+
+    async def close(self) -> None:
+        await self.pool.close()
