@@ -1,0 +1,1 @@
+from tests.agent_fixtures import model, own_home  # noqa: F401
