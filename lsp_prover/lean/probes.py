@@ -23,7 +23,8 @@ from lsp_prover.system.files import write_atomically
 from lsp_prover.system.folders import cache_folder
 
 SOURCES = Path(__file__).with_name("probe")
-BASE = "ProbeBase"
+_BASE, _LINKER, _PACKED = "ProbeBase", "ProbeLink", "ProbePacked"
+_PARTIAL = "partial.olean"
 _FORMAT = "1"
 _COMPILE_SECONDS = 1200
 
@@ -31,9 +32,9 @@ _COMPILE_SECONDS = 1200
 @dataclass(frozen=True)
 class Probe:
     folders: Mapping[str, Path]
-    """Where each module that compiled is."""
+    """Where each module that the worker loads is."""
     failures: Mapping[str, str]
-    """What Lean said of each that did not."""
+    """What Lean said of each module that did not compile."""
     program: Path | None
     """A file that imports them all, for `lean --run`. None if the base does not compile."""
 
@@ -68,7 +69,11 @@ async def compile_probe(toolchain: Toolchain, jobs: int, *, background: bool = F
             task.cancel()
     failures = {name: task.result() for name, task in tasks.items() if task.result()}
     compiled = {name: folder for name, folder in folders.items() if name not in failures}
-    return Probe(compiled, failures, _program(compiled) if BASE in compiled else None)
+    if _BASE not in compiled:
+        return Probe({}, failures, None)
+    packed = await _pack(toolchain, compiled, background)
+    loaded = {_PACKED: packed} if packed else compiled
+    return Probe(loaded, failures, _program(loaded))
 
 
 def search_path(folders: Mapping[str, Path]) -> str:
@@ -80,7 +85,7 @@ async def _compile(
 ) -> str:
     """Returns Lean's errors, if any."""
     folder = folders[name]
-    compiled, partial, errors = folder / f"{name}.olean", folder / "partial.olean", folder / "errors.txt"
+    compiled, partial, errors = folder / f"{name}.olean", folder / _PARTIAL, folder / "errors.txt"
     if _is_whole(compiled):
         return ""
     folder.mkdir(parents=True, exist_ok=True)
@@ -91,7 +96,7 @@ async def _compile(
             return errors.read_text("utf-8", "replace") or "It did not compile."
         write_atomically(folder / f"{name}.lean", source)
         finished = await processes.run(
-            [toolchain.lean, "-o", partial, f"{name}.lean"],
+            [toolchain.lean, *([] if name == _PACKED else ["-o", _PARTIAL]), f"{name}.lean"],
             Deadline.after(_COMPILE_SECONDS),
             cwd=folder,
             env={"LEAN_PATH": search_path(folders)},
@@ -116,12 +121,26 @@ def _is_whole(compiled: Path) -> bool:
         return False
 
 
+async def _pack(toolchain: Toolchain, folders: Mapping[str, Path], background: bool) -> Path | None:
+    """Returns the folder of one module that holds all the others. probe/ProbeLink.lean says why."""
+    if _LINKER not in folders:
+        return None
+    source = _imports(folders) + f'#eval Probe.Link.link "{_PARTIAL}"\n'
+    folder = cache_folder() / "probe" / f"{_PACKED}-{_digest(*(each.name for each in folders.values()))}"
+    errors = await _compile(toolchain, _PACKED, source, {**folders, _PACKED: folder}, background)
+    return None if errors else folder
+
+
 def _program(modules: Mapping[str, Path]) -> Path:
-    text = "".join(f"import {name}\n" for name in sorted(modules))
+    text = "prelude\n" + _imports(modules)
     path = cache_folder() / "probe" / f"Main-{_digest(text)}.lean"
     if not path.exists() or path.read_bytes() != text.encode():
         write_atomically(path, text)
     return path
+
+
+def _imports(modules: Mapping[str, Path]) -> str:
+    return "".join(f"import {name}\n" for name in sorted(modules))
 
 
 def _digest(*parts: str) -> str:
