@@ -28,5 +28,11 @@ class Progress:
     """All that this job has spent so far; None leaves the last figure standing."""
     lemmas: tuple[Lemma, ...] | None = None
 
+    def updated(self, by: "Progress") -> "Progress":
+        """This, with whatever `by` says anew."""
+        cost = self.cost_usd if by.cost_usd is None else by.cost_usd
+        lemmas = self.lemmas if by.lemmas is None else by.lemmas
+        return Progress(by.message or self.message, by.run or self.run, cost, lemmas)
+
 
 OnProgress = Callable[[Progress], None]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from lsp_prover.core.settings import AgentRole, Effort, RoleSettings, Settings
+from lsp_prover.core.verifier import Check
 from lsp_prover.models import failures, prices
 from lsp_prover.models.budget import Budget
 from lsp_prover.models.messages import Message, Meter, Reply, Request, Stop, Usage
@@ -110,6 +111,16 @@ class Models:
                 reply.usage if reply.usage.tokens else None, reply if reply.stop is Stop.COMPLETE else None
             )
             return reply
+
+
+async def check_model(model: str) -> Check:
+    """Whether a call could be made. None is, so a wrong key does not show."""
+    try:
+        _, client = await asyncio.to_thread(_connect, model)
+    except failures.ModelFailure as error:
+        return Check("model", False, str(error))
+    await client.close()
+    return Check("model", True, model)
 
 
 def _connect(model: str) -> tuple[Any, Any]:

@@ -1,13 +1,17 @@
 """Reads and writes the user's files without changing their form or losing them."""
 
+import hashlib
 import os
 import shutil
 import uuid
 from pathlib import Path
 
+from filelock import FileLock
+
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.limits import MAX_FILE_CHARACTERS
 from lsp_prover.core.text import normalise_newlines
+from lsp_prover.system.folders import cache_folder
 
 
 def read_as_saved(path: Path) -> str:
@@ -37,6 +41,8 @@ def write_atomically(path: Path, text: str) -> None:
     """Leaves either the old file or the new one, with the old one's permissions, and follows links."""
     path = path.resolve()
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise CannotRun("unwritable", f"{path} is read-only. It is unchanged.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("x", encoding="utf-8", newline="") as file:
@@ -51,3 +57,10 @@ def write_atomically(path: Path, text: str) -> None:
     finally:
         if temporary.exists():
             temporary.unlink()
+
+
+def lock_for(path: Path) -> FileLock:
+    """Makes our processes take turns over a file, and leaves nothing beside it."""
+    folder = cache_folder() / "locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / hashlib.sha256(bytes(path)).hexdigest())

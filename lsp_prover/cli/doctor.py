@@ -1,0 +1,49 @@
+"""The doctor and setup commands."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from lsp_prover.app import install_lean
+from lsp_prover.cli.command import Command
+from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.tasks import together
+from lsp_prover.core.verifier import Check
+from lsp_prover.system.folders import cache_folder, config_folder, data_folder
+
+
+async def examine(command: Command) -> None:
+    """Fails only if no verifier works: most users want one language, and need no model."""
+    from lsp_prover.models.calls import check_model
+
+    command.job.say("Looking for verifiers")
+    by_language = await together(verifier.doctor(Path.cwd()) for verifier in command.app.verifiers())
+    checks = [check for some in by_language for check in some]
+    if model := command.job.settings.model:
+        checks.append(await check_model(model))
+    else:
+        checks.append(
+            Check("model", True, "none: only the search with no model runs, and nothing is sent anywhere")
+        )
+    places = {"settings": config_folder() / "config.toml", "runs": data_folder(), "cache": cache_folder()}
+    checks += [Check(subject, True, str(path)) for subject, path in places.items()]
+    command.output.nothing = ""
+    command.output.extra["checks"] = [asdict(check) for check in checks]
+    width = max(len(check.subject) for check in checks)
+    for check in checks:
+        command.output.say(
+            f"{'ok     ' if check.ok else 'missing'}  {check.subject:<{width}}  {check.detail}"
+        )
+    if not any(some[0].ok for some in by_language):
+        raise CannotRun(
+            "no-verifier", "Neither Lean nor Verus was found. `lsp-prover setup lean` installs Lean."
+        )
+
+
+async def set_up_lean(command: Command) -> None:
+    def say(message: str) -> None:
+        command.output.warn(message, "setup")
+
+    command.job.say("Setting up Lean")
+    path = await install_lean(say)
+    command.output.extra["lean"] = str(path)
+    command.output.nothing = f"Lean is ready: {path}"
