@@ -1,7 +1,8 @@
-"""A position in the tokens, and the parts of the grammar that hold no expression: paths, types and patterns."""
+"""A position in the tokens, and the grammar that holds no expression: paths, types and patterns."""
 
 import sys
 from collections.abc import Callable, Container
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from lsp_prover.core.errors import CannotRun
@@ -30,6 +31,7 @@ PRIMITIVES = frozenset(
     {"int", "nat", "real", "bool", "char"}
     | {sign + width for sign in "ui" for width in ("8", "16", "32", "64", "128", "size")}
 )
+_NEVER_VARIABLES = ("_", "true", "false", "None")
 
 
 class Stuck(Exception):
@@ -53,7 +55,7 @@ class Cursor:
         self.limit = len(self.texts)
         self.depth = 0
         self.token = ""
-        """What is left of the token here, since `>>` may be taken in halves. Empty at the end of a bracket."""
+        """What is left of the token here, as `>>` may be taken in halves. Empty at the end of a bracket."""
         self.go(0)
 
     def go(self, position: int) -> None:
@@ -316,7 +318,7 @@ class Cursor:
         if self.eat("@"):
             return "name", text, (self.pattern(),), ()
         # Only name resolution tells a variable from a constant or a variant, so go by the convention.
-        variable = is_word(text) and text not in ("_", "true", "false") and not text[0].isupper()
+        variable = is_word(text) and text not in _NEVER_VARIABLES and not text[0].isupper()
         return "name" if binds or variable else "constant", text, (), ()
 
     def _pattern_bound(self) -> str:
@@ -335,3 +337,10 @@ class Cursor:
             return name, self.alternatives()
         part = self.pattern()
         return "" if part.text == ".." else part.text, part
+
+
+def irrefutable(pattern: Pattern) -> Pattern:
+    """Where a pattern must match, a name binds whatever its case, as in `fn f(N: usize)`."""
+    if pattern.kind == "constant" and is_word(pattern.text) and pattern.text not in _NEVER_VARIABLES:
+        return replace(pattern, kind="name")
+    return replace(pattern, parts=tuple(map(irrefutable, pattern.parts))) if pattern.parts else pattern

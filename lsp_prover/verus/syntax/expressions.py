@@ -5,7 +5,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from lsp_prover.verus.syntax import nodes as n
-from lsp_prover.verus.syntax.cursor import Cursor, Mark, Stuck
+from lsp_prover.verus.syntax.cursor import Cursor, Mark, Stuck, irrefutable
 from lsp_prover.verus.syntax.precedence import BINARY, Level
 from lsp_prover.verus.syntax.tokens import CLOSER, is_lifetime, is_literal, is_word
 from lsp_prover.verus.syntax.trees import bound_names
@@ -21,8 +21,11 @@ _OPERAND_ENDS = _CLAUSE_ENDS - {"{"} | {"=>", "="}
 class ExpressionParser(Cursor, ABC):
     verus = True
     """Whether Verus's keywords are in force. In plain Rust `assert(x)` calls a function."""
-    hoisted: tuple[n.Parameter | None, tuple[n.Clause, ...]] = (None, ())
-    """The name and clauses in the last `#[verus_spec(…)]`, until its owner takes them."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.specifications: dict[int, tuple[n.Parameter | None, tuple[n.Clause, ...]]] = {}
+        """The name and clauses in each `#[verus_spec(…)]`, by where it ends."""
 
     @abstractmethod
     def block(self, kind: str = "", start: Mark | None = None) -> n.Block: ...
@@ -92,7 +95,7 @@ class ExpressionParser(Cursor, ABC):
                 pattern = replace(pattern, modifiers=("mut",))
             return n.Parameter(pattern, this, mode, attributes, span=self.since(start))
         self.back(first)
-        pattern = self.pattern()
+        pattern = irrefutable(self.pattern())
         type_ = self.type() if self.eat(":") else None
         return n.Parameter(pattern, type_, mode, attributes, span=self.since(start))
 
@@ -111,13 +114,14 @@ class ExpressionParser(Cursor, ABC):
             self.back(first)
         return n.Parameter(None, self.type(), mode, span=self.since(start))
 
-    def take_hoisted(
+    def take_specification(
         self, attributes: tuple[n.Attribute, ...]
-    ) -> tuple[n.Parameter | None, tuple[n.Clause, ...]]:
-        if not any(attribute.name == "verus_spec" for attribute in attributes):
-            return None, ()
-        hoisted, self.hoisted = self.hoisted, (None, ())
-        return hoisted
+    ) -> tuple[tuple[n.Attribute, ...], n.Parameter | None, tuple[n.Clause, ...]]:
+        """The attributes with `#[verus_spec(…)]` emptied, and the name and clauses that it held."""
+        for index, attribute in enumerate(attributes):
+            if held := self.specifications.get(attribute.span.end - 1):
+                return (*attributes[:index], replace(attribute, tokens=()), *attributes[index + 1 :]), *held
+        return attributes, None, ()
 
     def _bullets(self) -> n.Expression:
         start, operator, operands = self.mark(), self.token, []
@@ -316,7 +320,7 @@ class ExpressionParser(Cursor, ABC):
             modifiers.append(self.text_since(first))
         if not modifiers and self.token not in ("|", "||"):
             return None
-        named, hoisted = self.take_hoisted(attributes)
+        attributes, named, hoisted = self.take_specification(attributes)
         parameters, result, clauses = self.binders(), self.result(), self.clauses()
         body = self.block() if result or clauses else self.expression(braces)
         if named:

@@ -1,7 +1,7 @@
 """The tree of a Verus file.
 
-Nodes are immutable and hashable. Equality ignores spans, layout, comments and parentheses. Parentheses have no
-node: a span leaves out those around the node itself. A node built by hand has the span `NOWHERE`.
+Nodes are immutable and hashable. Equality ignores spans, layout, comments and parentheses. Parentheses have
+no node: a span leaves out those around the node itself. A node built by hand has the span `NOWHERE`.
 """
 
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Attribute(Node):
     name: str
     """`verifier(x)` is spelled `verifier::x`."""
     tokens: tuple[str, ...] = ()
-    """What follows the name. Empty for a trigger, and for `verus_spec`, whose clauses are on its owner."""
+    """What follows the name. Empty for a trigger, and for a `verus_spec` whose owner has its clauses."""
     inner: bool = False
     terms: tuple[Expression, ...] = ()
     """Those of `#![trigger a, b]`."""
@@ -37,7 +37,7 @@ class Type(Node):
     text: str
     """In a standard layout, such as `&mut Vec<u8>`."""
     head: str = field(default="", compare=False)
-    """The last name of its path (`Vec`); or `&`, `&mut`, `()` (a tuple), `[]` (a slice), `[;]`; else empty."""
+    """The last name of its path (`Vec`), `&`, `&mut`, `()` (a tuple), `[]` (a slice), `[;]`; or empty."""
     arguments: tuple["Type", ...] = field(default=(), compare=False)
     """Without lifetimes. An array has its element and its length."""
 
@@ -411,7 +411,7 @@ class Item(Statement):
     """Such as `open`, `closed`, `uninterp`, `broadcast`, `const`, `unsafe`, `ghost`."""
     name_span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
     header: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
-    """From after its attributes to the end of its signature and clauses, or of all of it if it has no body."""
+    """From after its attributes to the end of its signature and clauses, or of it all if it has no body."""
 
 
 @dataclass(frozen=True, slots=True)

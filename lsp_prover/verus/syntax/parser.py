@@ -111,7 +111,7 @@ class _Parser(StatementParser):
         mode = next((word.partition("(")[0] for word in modifiers if word.partition("(")[0] in _MODES), "")
         found: n.Item
         if self.token == "fn":
-            found = self._function(first, mode or "exec", attributes)
+            found, attributes = self._function(first, mode or "exec", attributes), ()
         elif self.token == "static" or ("const" in modifiers and self.peek() == ":"):
             found = self._constant(first, mode)
         elif self.token in ("struct", "enum") or (self.token == "union" and is_word(self.peek())):
@@ -170,7 +170,7 @@ class _Parser(StatementParser):
         return replace(generics, where=self.text_since(start).removesuffix(","))
 
     def _function(self, first: Mark, mode: str, attributes: tuple[n.Attribute, ...]) -> n.Function:
-        named, clauses = self.take_hoisted(attributes)
+        attributes, named, clauses = self.take_specification(attributes)
         self.take()
         (name, name_span), generics = self._item_name(), self._generics()
         parameters, result = self.listed("(", self.parameter), self.result()
@@ -197,6 +197,7 @@ class _Parser(StatementParser):
             clauses,
             body,
             signature,
+            attributes=attributes,
             name_span=name_span,
             header=header,
         )

@@ -1,6 +1,7 @@
 """Trees as text on one line, which parses back to an equal tree."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lsp_prover.verus.syntax import nodes as n
 from lsp_prover.verus.syntax.precedence import BINARY, Level
@@ -9,8 +10,7 @@ from lsp_prover.verus.syntax.trees import bound_names
 
 
 def show(node: n.Node) -> str:
-    """An expression comes out fit for a clause, a condition or an argument. Of items, it shows functions,
-    constants, imports and those kept as tokens."""
+    """An expression comes out fit for a clause, a condition or an argument."""
     match node:
         case n.Expression():
             return _operand(node, Level.OPEN, follower="", exposed=True)
@@ -66,7 +66,35 @@ def _item(item: n.Item) -> str:
             )
         case n.OtherItem():
             return _words(*item.modifiers, join_tokens(item.tokens)) + ";" * (item.tokens[-1] != "}")
-    return _words(getattr(item, "kind", ""), item.name, "{ … }")
+        case n.Datatype(name, kind, generics, variants):
+            head = _words(*item.modifiers, kind, name + generics.text)
+            if kind == "enum":
+                return _words(head, generics.where, "{", ", ".join(map(_variant, variants)), "}")
+            members = _variant(replace(variants[0], name=""))
+            if variants[0].bracket == "{":
+                return _words(head, generics.where, members)
+            return _words(head + members, generics.where) + ";"
+        case n.Container(name, kind, items, generics, type_, trait):
+            if kind == "impl":
+                head = _words(kind + generics.text, f"{trait.text} for" if trait else "", _after("", type_))
+            else:
+                head = f"{name}!" if kind == "verus" else f"{kind} {name}{generics.text}{_after(': ', trait)}"
+            return _words(*item.modifiers, head, generics.where, "{", *map(show, items), "}")
+    raise TypeError(f"A {type(item).__name__} is no item of Verus.")
+
+
+def _variant(variant: n.Variant) -> str:
+    def member(each: n.Member) -> str:
+        name = f"{each.name}:" if variant.bracket == "{" else ""
+        return _words(*map(show, each.attributes), each.visibility, each.mode, name, each.type.text)
+
+    members = ", ".join(map(member, variant.members))
+    shapes = {
+        "": variant.name,
+        "(": f"{variant.name}({members})",
+        "{": _words(variant.name, "{", members, "}"),
+    }
+    return _words(*map(show, variant.attributes), shapes[variant.bracket], _after("= ", variant.discriminant))
 
 
 def _import(each: n.Import) -> str:
@@ -201,7 +229,8 @@ def _bare(node: n.Expression, follower: str, exposed: bool) -> str:
             level = BINARY[operator]
             to_right = level in (Level.IMPLY, Level.ASSIGN) or (isinstance(left, n.Matches) and left.binds)
             to_left = not to_right and level not in (Level.COMPARE, Level.IFF)
-            return f"{before(left, level + (not to_left), operator)} {operator} {last(right, level + (not to_right))}"
+            first = before(left, level + (not to_left), operator)
+            return f"{first} {operator} {last(right, level + (not to_right))}"
         case n.Chain(operators, operands):
             links = (
                 f"{before(each, Level.BIT_OR, op)} {op}"

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import replace
 
 from lsp_prover.verus.syntax import nodes as n
-from lsp_prover.verus.syntax.cursor import Mark, Stuck
+from lsp_prover.verus.syntax.cursor import Mark, Stuck, irrefutable
 from lsp_prover.verus.syntax.expressions import CLAUSE_KEYWORDS, ExpressionParser
 from lsp_prover.verus.syntax.precedence import Level
 from lsp_prover.verus.syntax.tokens import CLOSER, is_lifetime, is_word
@@ -77,7 +77,7 @@ class StatementParser(ExpressionParser):
     def _let(self, start: Mark, attributes: tuple[n.Attribute, ...]) -> n.Let:
         self.take()
         mode = self.eat_any(("ghost", "tracked")) if self.verus and self.peek() not in (":", "=", ";") else ""
-        pattern = self.alternatives()
+        pattern = irrefutable(self.alternatives())
         type_ = self.type() if self.eat(":") else None
         value = self.expression() if self.eat("=") else None
         otherwise = self.block() if self.eat("else") else None
@@ -132,10 +132,10 @@ class StatementParser(ExpressionParser):
         return tuple(arms)
 
     def _loop(self, start: Mark, attributes: tuple[n.Attribute, ...], label: str) -> n.Loop:
-        named, hoisted = self.take_hoisted(attributes)
+        attributes, named, hoisted = self.take_specification(attributes)
         first, kind, pattern, iterator = self.mark(), self.take(), None, named.name if named else ""
         if kind == "for":
-            pattern = self.alternatives()
+            pattern = irrefutable(self.alternatives())
             self.expect("in")
             if self.peek() == ":":
                 iterator = self.name()
@@ -181,14 +181,15 @@ class StatementParser(ExpressionParser):
             pass
         name, rest = self.text_since(start), self.mark()
         try:
-            found = None
             if name == "trigger":
-                found = n.Attribute(name, terms=self.commas(self.argument))
-            elif name == "verus_spec" and self.token:
+                terms = self.commas(self.argument)
+                if not self.token:
+                    return n.Attribute(name, terms=terms)
+            elif name == "verus_spec":
                 self.verus = True
-                found, self.hoisted = n.Attribute(name), self.inside("(", self._specification)
-            if found and not self.token:
-                return found
+                held = self.inside("(", self._specification)
+                if not self.token and self.position < len(self.texts):
+                    self.specifications[self.tokens.starts[self.position]] = held
         except Stuck:
             pass
         finally:

@@ -1,12 +1,13 @@
 """Text as tokens, with each bracket paired to its partner.
 
 tree-sitter-rust reads the text as one flat token tree, which settles where comments and literals lie. It
-splits Verus's operators and suffixes (`==>`, `1nat`), so what lies between is cut up here. Brackets are hidden
-from it and paired here too, since its error recovery would reshape half-typed text far from the fault.
+splits Verus's operators and suffixes (`==>`, `1nat`), so what lies between is cut up here. Brackets are
+hidden from it and paired here, since its error recovery would reshape half-typed text far from the fault.
 """
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,8 +21,8 @@ from lsp_prover.core.text import Span
 
 CLOSER = {"(": ")", "[": "]", "{": "}"}
 RUST_KEYWORDS = frozenset(
-    "as async await break const continue dyn else enum extern false fn for if impl in let loop match mod move "  # noqa: SIM905
-    "mut pub ref return static struct trait true type unsafe use where while yield".split()
+    "as async await break const continue dyn else enum extern false fn for if impl in let loop match mod "  # noqa: SIM905
+    "move mut pub ref return static struct trait true type unsafe use where while yield".split()
 )
 
 
@@ -38,6 +39,10 @@ class Tokens:
     comments: tuple[Span, ...]
     sound: bool
     """Whether every bracket, comment and literal is complete and can be read in one way only."""
+
+    def within(self, start: int, end: int) -> tuple[str, ...]:
+        """Those that begin between two offsets."""
+        return self.texts[bisect_left(self.starts, start) : bisect_left(self.starts, end)]
 
 
 @lru_cache(maxsize=16)

@@ -14,7 +14,7 @@ N = TypeVar("N", bound=Node)
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _fields_with_nodes(type(node)):
+    for name in _fields_with_nodes(node.__class__):
         value = getattr(node, name)
         if isinstance(value, tuple):
             found += value
@@ -24,7 +24,7 @@ def children(node: Node) -> list[Node]:
 
 
 def walk(node: Node, into: Callable[[Node], bool] | None = None) -> Iterator[Node]:
-    """The node and all below it, parents first. Below the root, it looks only into those that `into` allows."""
+    """The node and all below it, parents first. Below the root it looks only where `into` allows."""
     stack = [node]
     while stack:
         current = stack.pop()
@@ -52,7 +52,7 @@ def path_to(node: Node, span: Span) -> list[Node]:
 def map_children(node: N, change: Callable[[Node], Node]) -> N:
     """The same object if no child changes."""
     changed: dict[str, Any] = {}
-    for name in _fields_with_nodes(type(node)):
+    for name in _fields_with_nodes(node.__class__):
         value = getattr(node, name)
         if isinstance(value, tuple):
             several = tuple(change(each) for each in value)
@@ -87,6 +87,6 @@ def bound_names(pattern: Pattern | None) -> tuple[str, ...]:
 
 
 @cache
-def _fields_with_nodes(kind: type[Node]) -> tuple[str, ...]:
+def _fields_with_nodes(kind: Any) -> tuple[str, ...]:
     plain = (str, bool, Span, Span | None, tuple[str, ...])
     return tuple(field.name for field in fields(kind) if field.type not in plain)
