@@ -51,6 +51,19 @@ class VerusSettings(Section):
     """More arguments for Verus."""
 
 
+class SketchSettings(Section):
+    provers: int = Field(2, ge=1, le=15)
+    """How many provers write a prose proof side by side."""
+    plan: Literal["first", "when-stuck", "never"] = "when-stuck"
+    """When a planner lays a prose proof out before it is written."""
+    attempts: int = Field(3, ge=1)
+    """Rounds of provers for each plan."""
+    revisions: int = Field(2, ge=0)
+    """Revisions of the plan for each strategy."""
+    decompositions: int = Field(3, ge=1)
+    """Strategies to try."""
+
+
 class RoleSettings(Section):
     model: str = Field("", pattern=MODEL_PATTERN)
     """The model for this role. Empty: `model`."""
@@ -89,6 +102,7 @@ class Settings(Section):
     """Files whose holes are deliberate, as gitignore patterns from the project's root."""
     lean: LeanSettings = LeanSettings()
     verus: VerusSettings = VerusSettings()
+    sketch: SketchSettings = SketchSettings()
 
     @property
     def workers(self) -> int:
