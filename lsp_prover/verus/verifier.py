@@ -1,0 +1,60 @@
+"""Verus's side of the `Verifier` protocol. Each method hands over to the module that does the work."""
+
+import functools
+from pathlib import Path
+
+from lsp_prover.core.candidate import Candidate, Draft
+from lsp_prover.core.obligation import Declaration, Obligation, Survey
+from lsp_prover.core.settings import Settings
+from lsp_prover.core.text import Snapshot
+from lsp_prover.core.verifier import Check, Language
+from lsp_prover.verus import compose, crate, doctor, obligations, scanner
+from lsp_prover.verus.runner import Runner
+
+_BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-toolchain.toml")
+
+
+class VerusVerifier:
+    def __init__(self, settings: Settings, *, background: bool = False) -> None:
+        self.runner = Runner(settings, background=background)
+
+    @functools.cached_property
+    def language(self) -> Language:
+        guide = Path(__file__).with_name("guide.md").read_text("utf-8")
+        return Language("Verus", ".rs", "rust", "//", guide, scan_is_complete=False, build_files=_BUILD_FILES)
+
+    def handles(self, path: Path, text: str) -> bool:
+        return scanner.handles(path, text)
+
+    def root(self, path: Path) -> Path:
+        return crate.project_root(path)
+
+    def is_lone(self, path: Path) -> bool:
+        return crate.is_lone(path)
+
+    def import_order(self, snapshot: Snapshot) -> list[Path]:
+        return crate.import_order(snapshot)
+
+    def declarations(self, path: Path, text: str) -> list[Declaration]:
+        return scanner.declarations(path, text)
+
+    def scan(self, path: Path, text: str) -> list[Obligation]:
+        return scanner.scan(path, text)
+
+    def compose(self, snapshot: Snapshot, target: Obligation, draft: Draft) -> Candidate:
+        return compose.compose(snapshot, target, draft)
+
+    def retract(self, snapshot: Snapshot, declaration: Declaration) -> Candidate:
+        return compose.retract(snapshot, declaration)
+
+    async def build(self, path: Path) -> None:
+        """There is nothing to do: each run builds what it needs, in the shadow."""
+
+    async def obligations(self, snapshot: Snapshot, path: Path) -> Survey:
+        return await obligations.obligations(self.runner, snapshot, path)
+
+    async def doctor(self, folder: Path) -> list[Check]:
+        return await doctor.doctor(self.runner, folder)
+
+    async def close(self) -> None:
+        """There is nothing to end: no process outlives the call that started it."""
