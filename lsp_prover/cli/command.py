@@ -12,7 +12,7 @@ import typer
 from pydantic import ValidationError
 
 from lsp_prover.app import App, source_files
-from lsp_prover.cli.output import Output
+from lsp_prover.cli.output import Output, shown
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.selection import Selection
 from lsp_prover.core.settings import Settings
@@ -91,6 +91,34 @@ class Command:
                     await work(self.app.verifier(next(iter(files))).import_order(Snapshot(files)))
 
         await together(map(one, projects.values()))
+
+    async def each_file(self, sources: Snapshot, work: Callable[[Path], Awaitable[None]]) -> None:
+        async def project(order: list[Path]) -> None:
+            for path in order:
+                with self.reporting_errors(path):
+                    await work(path)
+
+        await self.each_project(sources, project)
+
+    async def build_if_in_folder(self, path: Path, given: Sequence[Path]) -> None:
+        """A folder is worked through module by module, so each needs those before it built."""
+        if any(folder.is_dir() and path.is_relative_to(folder.resolve()) for folder in given):
+            self.job.say(f"Building the imports of {shown(path)}")
+            await self.app.verifier(path).build(path)
+
+    def refuse_empty_selection(self, sources: Snapshot) -> None:
+        """A mistyped name must not read as "nothing is open"."""
+        selection = self.selection
+        if not (selection.is_everything or self.output.failed) and not any(
+            selection.declarations(text, self.app.verifier(path).declarations(path, text))
+            for path, text in sources.files.items()
+        ):
+            wanted = [f"named {selection.name}"] * bool(selection.name) + [
+                f"on line {selection.line}"
+            ] * bool(selection.line)
+            raise CannotRun(
+                "nothing-selected", f"There is no declaration {' '.join(wanted)}. `check` lists what is open."
+            )
 
     async def _run(self, work: Callable[["Command"], Awaitable[None]]) -> None:
         task = asyncio.current_task()

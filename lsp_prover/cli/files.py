@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lsp_prover.cli.output import shown
 from lsp_prover.core.outcome import Outcome
-from lsp_prover.core.text import Snapshot, edit_as_saved, normalise_newlines
+from lsp_prover.core.text import Edit, Snapshot, edit_as_saved, normalise_newlines
 from lsp_prover.diagnostics.results import unified_diff
 from lsp_prover.runs.landing import Delivery, edits_of
 from lsp_prover.system.files import lock_for, read_as_saved, write_atomically
@@ -29,20 +29,23 @@ class Files:
         return Snapshot({path: normalise_newlines(saved) for path, saved in self._saved.items()})
 
     async def apply(self, before: Snapshot, outcomes: Sequence[Outcome]) -> Delivery:
-        edits = edits_of(outcomes)
+        return Delivery.APPLIED if self.edit(before, edits_of(outcomes)) else Delivery.STALE
+
+    def edit(self, before: Snapshot, edits: Sequence[Edit]) -> bool:
+        """False if the text is no longer `before`."""
         paths = sorted({edit.path for edit in edits})
         with contextlib.ExitStack() as locks:
             for path in paths if self._write else ():
                 locks.enter_context(lock_for(path))
             if self.snapshot() != before:
-                return Delivery.STALE
+                return False
             for path in paths:
                 edited = edit_as_saved(self._saved[path], (edit for edit in edits if edit.path == path))
                 if self._write:
                     write_atomically(path, edited)
                 self._originals.setdefault(path, self._saved[path])
                 self._saved[path] = edited
-        return Delivery.APPLIED
+        return True
 
     def diff(self) -> str:
         return "".join(

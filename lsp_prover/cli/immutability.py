@@ -34,7 +34,7 @@ async def freeze_files(command: Command, paths: Sequence[Path]) -> None:
         )
         command.output.extra.setdefault("frozen", {})[shown(path)] = [meaning.name for meaning in meanings]
 
-    await _each_file(command, sources, one)
+    await command.each_file(sources, one)
     for folder in (path.resolve() for path in paths if path.is_dir()):
         for root in _roots(command, [folder], sources):
             if gone := [
@@ -128,7 +128,7 @@ async def _audit(
                         Row(path, lines.get(meaning.name, 1), meaning.name, "open", notices)
                     )
 
-    await _each_file(command, sources, one)
+    await command.each_file(sources, one)
     for path in earlier:
         if path not in sources.files and path.suffix in SUFFIXES and not command.output.failed:
             await one(path)
@@ -139,15 +139,6 @@ async def _present_meanings(command: Command, path: Path, text: str) -> list[Mea
     verifier = command.app.verifier(path)
     await verifier.build(path)
     return await audit.meanings_of(verifier, path, text)
-
-
-async def _each_file(command: Command, sources: Snapshot, work: Callable[[Path], Awaitable[None]]) -> None:
-    async def project(order: list[Path]) -> None:
-        for path in order:
-            with command.reporting_errors(path):
-                await work(path)
-
-    await command.each_project(sources, project)
 
 
 def _roots(command: Command, given: Iterable[Path], sources: Snapshot) -> set[Path]:

@@ -88,7 +88,7 @@ for _name, _help in {
     "prove": "Prove what is open: print a diff, and a diagnosis for the rest.",
     "refute": "Look for counterexamples only.",
     "decompose": "Split one obligation into lemmas.",
-    "implement": "Have a model fill a hole that stands for code, and prove it right.",
+    "implement": "Have a model fill a hole that stands for code.",
     "repair": "Have a model change the code that a counterexample blames.",
 }.items():
     app.command(_name, help=_help)(_on_obligations)
@@ -128,6 +128,54 @@ def audit(
     from lsp_prover.cli.immutability import audit_files
 
     _command(context).run(lambda command: audit_files(command, paths, against, complete))
+
+
+@app.command()
+def sketch(
+    context: typer.Context,
+    path: File,
+    line: Line = None,
+    decl: Decl = None,
+    no_model: NoModel = False,
+    model: Model = None,
+    timeout: Timeout = None,
+    budget: Budget = None,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+    hint: Hint = "",
+    rules: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Rules that the proof must keep.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder. Default: sketch-RUN.")
+    ] = None,
+    write: Annotated[bool, typer.Option("--write", help="Insert it as a comment.")] = False,
+    json: Json = False,
+) -> None:
+    """Have a model write and review a proof in prose."""
+    from lsp_prover.cli.prose import sketch_path
+
+    _command(context).run(lambda command: sketch_path(command, path, rules, output))
+
+
+@app.command()
+def review(
+    context: typer.Context,
+    paths: Paths,
+    line: Line = None,
+    decl: Decl = None,
+    no_model: NoModel = False,
+    model: Model = None,
+    timeout: Timeout = None,
+    budget: Budget = None,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+    json: Json = False,
+) -> None:
+    """Ask whether statements say what their authors meant."""
+    from lsp_prover.cli.prose import review_paths
+
+    _command(context).run(lambda command: review_paths(command, paths))
 
 
 @app.command()

@@ -38,7 +38,6 @@ Key = tuple[Path, str]
 async def work_on(command: Command, paths: Sequence[Path]) -> None:
     sources = command.sources(paths)
     command.job.title = f"{command.job.title} {', '.join(path.name or str(path) for path in paths)}"
-    folders = [path.resolve() for path in paths if path.is_dir()]
     waiting = set(sources.files)
 
     async def project(order: list[Path]) -> None:
@@ -48,29 +47,14 @@ async def work_on(command: Command, paths: Sequence[Path]) -> None:
                 command.job.share = 1 / len(waiting)
                 waiting.remove(path)
                 with command.reporting_errors(path):
-                    # A folder is worked through module by module, so each needs those before it built.
-                    if any(path.is_relative_to(folder) for folder in folders):
-                        command.job.say(f"Building the imports of {shown(path)}")
-                        await command.app.verifier(path).build(path)
+                    await command.build_if_in_folder(path, paths)
                     await _work_on_file(command, files, ledger, path)
         finally:
             ledger.close(files)
 
     await command.each_project(sources, project)
-    if not (command.selection.is_everything or command.output.rows or command.output.failed):
-        what = (
-            f"in `{command.selection.name}`"
-            if command.selection.name
-            else f"on line {command.selection.line}"
-        )
-        if not any(
-            command.selection.declarations(text, command.app.verifier(path).declarations(path, text))
-            for path, text in sources.files.items()
-        ):
-            raise CannotRun(
-                "nothing-selected", f"There is no declaration {what}. `lsp-prover check` lists them."
-            )
-        command.output.nothing = f"Nothing is open {what}."
+    if not command.output.rows:
+        command.refuse_empty_selection(sources)
 
 
 async def survey_file(command: Command, snapshot: Snapshot, path: Path) -> Survey:

@@ -7,6 +7,7 @@ from lsp_prover.cli.command import Command
 from lsp_prover.cli.files import Files
 from lsp_prover.cli.obligations import Ledger
 from lsp_prover.cli.output import shown
+from lsp_prover.cli.prose import resume_sketch
 from lsp_prover.runs.actions import resume
 from lsp_prover.runs.report import report_html
 from lsp_prover.runs.run import list_runs
@@ -30,6 +31,9 @@ async def write_report(command: Command, run_id: str, output: Path | None) -> No
 
 async def resume_run(command: Command, run_id: str) -> None:
     run = command.job.resume(run_id)
+    if run.kind == "sketch":
+        await resume_sketch(command, run)
+        return
     files, ledger = Files(run.snapshot.files, write=command.write), Ledger(command)
     try:
         await resume(run, command.app.verifier, files, ledger.note)

@@ -15,6 +15,7 @@ from lsp_prover.core.meaning import Difference
 from lsp_prover.core.obligation import Declaration, Survey
 from lsp_prover.core.outcome import Outcome
 from lsp_prover.core.positions import Encoding, LineIndex
+from lsp_prover.core.prose import Sketch
 from lsp_prover.core.text import Span, newline_of, normalise_newlines
 from lsp_prover.core.verifier import Verifier
 from lsp_prover.diagnostics.notice import Notice
@@ -65,6 +66,7 @@ class Document:
         self.assumptions: dict[str, tuple[str, ...]] = {}
         self.offers: dict[tuple[str, Change], Outcome] = {}
         """Edits that wait for the user's word, by declaration."""
+        self.sketches: dict[str, Sketch] = {}
         self.differences: list[Difference] = []
         self.is_frozen = False
         self.is_excluded = False
@@ -115,6 +117,12 @@ class Document:
 
         return sorted(still_assumed(self.assumptions.get(name, ()), proved_from))
 
+    def sketch_of(self, name: str) -> Sketch | None:
+        """None once the statement is no longer the one that was sketched."""
+        sketch, declaration = self.sketches.get(name), self.view.declarations.get(name)
+        stated = declaration.statement.of(self.view.text).split() if declaration else None
+        return sketch if sketch and stated in (None, sketch.topic.statement.split()) else None
+
     def doubt(self) -> None:
         """Something that the file depends on has changed."""
         self.view = replace(self.view, confirmed=False)
@@ -142,6 +150,7 @@ class Document:
             del self.outcomes[key]
             self.remarks.pop(key, None)
         self.offers = {key: offer for key, offer in self.offers.items() if key[0] in names}
+        self.sketches = {name: sketch for name, sketch in self.sketches.items() if name in names}
         for origin, remarks in list(self.remarks.items()):
             if not any(
                 r.declaration in (names if r.about is None else self.view.declarations) for r in remarks

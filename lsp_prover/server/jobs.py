@@ -1,6 +1,7 @@
 """Runs the user's actions as jobs: registered, shown, cancellable, and ahead of background work."""
 
 import asyncio
+import importlib
 import itertools
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -45,6 +46,9 @@ def start(
         try:
             async with session.editor.progress(title, running.task.cancel) as report:
                 show.append(report)
+                if settings.model:
+                    # The agents take a while to load, and the editor must not wait for that.
+                    await asyncio.to_thread(importlib.import_module, "lsp_prover.runs.run")
                 with running.job:
                     await work(running)
                     running.job.raise_failure()

@@ -13,7 +13,7 @@ from lsp_prover import __version__
 from lsp_prover.app import SUFFIXES
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.runs import actions, ladder
-from lsp_prover.server import freezing, menus, proving, records
+from lsp_prover.server import freezing, menus, prose, proving, records
 from lsp_prover.server.background import Background
 from lsp_prover.server.commands import Handler, Place, Request, path_of
 from lsp_prover.server.document import Document
@@ -53,6 +53,9 @@ def _commands(background: Background) -> dict[str, Handler]:
         "repair": proving.on_obligations("Repair", actions.repair),
         "chooseSplit": proving.choose_split,
         "takeOffer": proving.take_offer,
+        "sketch": prose.sketch,
+        "insertSketch": prose.insert_sketch,
+        "review": prose.review,
         "check": proving.check,
         "build": functools.partial(proving.check, build=True),
         "cancel": proving.cancel,

@@ -8,6 +8,7 @@ from lsp_prover.core.outcome import Outcome, Status
 from lsp_prover.core.text import Span, line_end
 from lsp_prover.diagnostics.immutability import difference_notice
 from lsp_prover.diagnostics.notice import Notice, Severity
+from lsp_prover.diagnostics.prose import sketch_notice
 from lsp_prover.diagnostics.results import assumption_notice, obligation_notice, outcome_notice
 from lsp_prover.server.document import Document, Remark
 from lsp_prover.server.view import Item, View, goal_key
@@ -27,7 +28,7 @@ def marks(document: Document, near: Span | None = None) -> list[Mark]:
         mark
         for item in view.items
         if not item.deliberate and (near is None or item.obligation.span.touches(near))
-        for mark in _of_item(document, item)
+        for mark in [*_of_item(document, item), *_of_sketch(document, item)]
     ]
     found += _of_declarations(document)
     if document.trouble:
@@ -62,6 +63,11 @@ def _of_item(document: Document, item: Item) -> Iterator[Mark]:
     else:
         yield Mark(span, _dated(plain, document.view), brief=True)
         yield Mark(span, _dated(notice, document.view), brief=outcome.status is Status.PROVED)
+
+
+def _of_sketch(document: Document, item: Item) -> Iterator[Mark]:
+    if sketch := document.sketch_of(item.obligation.declaration.name):
+        yield Mark(item.obligation.span, sketch_notice(sketch))
 
 
 def _of_declarations(document: Document) -> Iterator[Mark]:

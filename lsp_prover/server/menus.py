@@ -111,7 +111,7 @@ def _fixes(session: Session, document: Document, span: Span) -> Iterator[types.C
             yield _command(
                 _OFFERS[change] + label, "takeOffer", document, declaration=name, change=change.value
             )
-    if here and ("sketch", here.name) in document.remarks:
+    if here and document.sketch_of(here.name):
         yield _command("Sketch: insert it as a comment", "insertSketch", document, declaration=here.name)
     if document.trouble and document.trouble.code == "unbuilt-import" and items:
         yield _command("Build this file's imports", "build", document)

@@ -10,12 +10,13 @@ from lsp_prover.core.obligation import Obligation, Role
 from lsp_prover.core.outcome import Status
 from lsp_prover.core.text import Snapshot
 from lsp_prover.core.verifier import Verifier
+from lsp_prover.diagnostics.prose import as_hint
 from lsp_prover.diagnostics.results import outcome_notice, tally
 from lsp_prover.runs import actions, ladder
 from lsp_prover.runs.job import Job, OnResult, Result
 from lsp_prover.runs.landing import Destination, Lander, Refusal, rebase
 from lsp_prover.runs.rebase import job_key
-from lsp_prover.server import checking, jobs
+from lsp_prover.server import checking, jobs, prose
 from lsp_prover.server.buffers import Buffers
 from lsp_prover.server.commands import Handler, Request
 from lsp_prover.server.document import Document
@@ -56,7 +57,13 @@ def on_obligations(verb: str, action: actions.Action, *, everything: bool = Fals
                 session, running, document, action, snapshot, [item.obligation for item in chosen]
             )
 
-        return jobs.start(session, title, document, work, items, request.place.hint)
+        names = dict.fromkeys(item.obligation.declaration.name for item in items)
+        sketches = [
+            f"For {name}:\n{as_hint(sketch)}" for name in names if (sketch := document.sketch_of(name))
+        ]
+        return jobs.start(
+            session, title, document, work, items, "\n\n".join([request.place.hint, *sketches]).strip()
+        )
 
     return handle
 
@@ -112,6 +119,9 @@ async def resume(request: Request) -> int:
         if document.path not in run.snapshot.files:
             names = ", ".join(path.name for path in run.snapshot.files)
             raise CannotRun("other-file", f"That run worked on {names}. Resume it from there.")
+        if run.kind == "sketch":
+            await prose.resume_sketch(session, running, document, run)
+            return
         buffers.include(run.snapshot.files)
         results: list[Result] = []
         await actions.resume(run, session.app.verifier, buffers, results.append)

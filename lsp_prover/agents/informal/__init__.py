@@ -1,0 +1,1 @@
+"""Proofs in prose: their provers and reviewers, and the review of statements."""
