@@ -91,7 +91,11 @@ class Run:
             closed = replace(closed, state="cancelled")
         elif error and not isinstance(error, BudgetSpent):
             closed = replace(closed, state="failed", reason=str(error))
-        elif error or any(task.workspace.unfinished for task in self._record.history.tasks):
+        elif (
+            error
+            or (self.crew.stops and not self._record.history.tasks)
+            or any(task.workspace.unfinished for task in self._record.history.tasks)
+        ):
             reason = error or next(iter(self.crew.stops), "")
             closed = replace(closed, state="unfinished", reason=str(reason))
         # A record that cannot be closed reads as interrupted, which is no reason to lose the results.
@@ -163,7 +167,9 @@ def implement(
 
     If one of those is refuted, a repair of the code (`open`, with change `REPAIR`) may come in between.
     """
-    nodes = target_nodes(snapshot, [(target, None)], Stage.READY)
+    (node,) = target_nodes(snapshot, [(target, None)], Stage.READY)
+    name = f"{node.name} (code)"
+    nodes = [replace(node, name=name, home=name, is_proof=False)]
     return run._take_on(verifier, snapshot, Task(Aim.IMPLEMENT, target.path, hint), nodes)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
+from lsp_prover.core.candidate import Change
 from lsp_prover.core.outcome import Counterexample, Outcome
 from lsp_prover.runs.workspace import Node, Workspace
 
@@ -58,6 +59,7 @@ class Job:
     size: int = 1
     """How many explorers, or how many times a prover's usual allowance."""
     counterexample: Counterexample | None = None
+    opaque_symbols: tuple[str, ...] = ()
 
 
 class Topic(StrEnum):
@@ -142,9 +144,17 @@ class TaskState:
     dropped: dict[str, Node] = field(default_factory=dict)
     """Lemmas that were given up, for the report."""
 
+    def for_each_target(self, outcome: Outcome) -> list[Outcome]:
+        """The outcome once for each obligation that shares its job."""
+        shared = (node.targets for node in self.workspace.unfinished if outcome.target in node.targets)
+        targets = (
+            next(shared, (outcome.target,)) if outcome.change is not Change.REPAIR else (outcome.target,)
+        )
+        return [replace(outcome, target=target) for target in targets]
+
     def apply(self, step: Step) -> None:
         if step.landed:
-            self.outcomes.append(replace(step.landed, snapshot=self.workspace.base))
+            self.outcomes += self.for_each_target(replace(step.landed, snapshot=self.workspace.base))
             self.workspace = self.workspace.after(step.landed)
         self.dropped |= {name: self.workspace[name] for name in step.removed}
         self.workspace = self.workspace.without(step.removed).with_nodes(*step.changed)

@@ -5,7 +5,7 @@ results merge without offsets, and the user's statements cannot drift.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -60,6 +60,11 @@ class Node:
     @property
     def short_name(self) -> str:
         return re.split(r"\.|::", self.name)[-1]
+
+    @property
+    def shape(self) -> str:
+        """Its statement without its name or layout."""
+        return "".join(re.split(rf"\b{re.escape(self.short_name)}", self.statement, maxsplit=1)[-1].split())
 
     @property
     def is_refuted(self) -> bool:
@@ -182,7 +187,10 @@ class Workspace:
 
 
 def target_nodes(
-    snapshot: Snapshot, targets: Sequence[tuple[Obligation, Diagnosis | None]], stage: Stage
+    snapshot: Snapshot,
+    targets: Sequence[tuple[Obligation, Diagnosis | None]],
+    stage: Stage,
+    taken: Collection[str] = (),
 ) -> list[Node]:
     nodes: dict[str, Node] = {}
     for target, diagnosis in targets:
@@ -191,7 +199,7 @@ def target_nodes(
         if target.shares_job and name in nodes and nodes[name].targets[0].declaration == declaration:
             nodes[name] = replace(nodes[name], targets=(*nodes[name].targets, target))
             continue
-        while name in nodes:
+        while name in nodes or name in taken:
             count += 1
             name = f"{declaration.name} (hole {count})"
         text = snapshot[declaration.path]
