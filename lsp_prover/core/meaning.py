@@ -1,6 +1,7 @@
 """What a declaration means, and how two versions of a file differ in meaning."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -12,7 +13,8 @@ class Meaning:
     name: str
     """The `Declaration.name` that it is written under."""
     digest: str
-    """Its kind, safety, statement and any definition or code, with all that these reach in the package."""
+    """Its kind, safety, statement and any definition or code, with all that these reach in the package.
+    Empty for what states nothing and is listed only for its trust or its failure, such as a command."""
     statement: str
     """The same for people: shown as "before" and "after"."""
     own_digest: str = ""
@@ -52,12 +54,13 @@ class Difference:
 
 def differences(before: Sequence[Meaning], after: Sequence[Meaning]) -> list[Difference]:
     """At most one for each declaration. Layout, order, proofs and finished new lemmas make none."""
-    old, new = {m.name: m for m in before}, {m.name: m for m in after}
+    old, new = {m.name: m for m in before}, counterparts(before, after)
+    kept = {m.name for m in new.values()}
     found = [d for was in before if (d := next(_compare(was, new.get(was.name), old, new), None))]
     blamed = {culprit for difference in found for culprit in difference.culprits}
     known = tuple(blamed.union(*(was.trusts for was in before)))
     for now in after:
-        if now.name in old or now.name in blamed:
+        if now.name in kept or now.name in blamed:
             continue
         if fresh := _added(known, now.trusts):
             found.append(Difference(now.name, Alteration.NEW_TRUST, None, now, fresh))
@@ -66,11 +69,37 @@ def differences(before: Sequence[Meaning], after: Sequence[Meaning]) -> list[Dif
     return found
 
 
+def counterparts(before: Sequence[Meaning], after: Sequence[Meaning]) -> dict[str, Meaning]:
+    """What each declaration has become. Stand-in names such as `example 2` shift, so those go by meaning."""
+
+    def family(meaning: Meaning) -> str:
+        return re.sub(r" \d+$", " ", meaning.name)
+
+    paired: dict[str, Meaning] = {}
+    left = list(after)
+    keys: list[Callable[[Meaning], object]] = [
+        lambda m: (m.name, m.own_digest),
+        lambda m: (family(m), m.own_digest),
+        family,
+    ]
+    for key in keys:
+        waiting: dict[object, list[Meaning]] = {}
+        for now in reversed(left):
+            waiting.setdefault(key(now), []).append(now)
+        for was in before:
+            if was.name not in paired and waiting.get(key(was)):
+                paired[was.name] = waiting[key(was)].pop()
+        taken = {m.name for m in paired.values()}
+        left = [now for now in left if now.name not in taken]
+    return paired
+
+
 def _compare(
     was: Meaning, now: Meaning | None, old: Mapping[str, Meaning], new: Mapping[str, Meaning]
 ) -> Iterator[Difference]:
     if now is None:
-        yield Difference(was.name, Alteration.DELETED, was, None)
+        if was.digest:
+            yield Difference(was.name, Alteration.DELETED, was, None)
         return
     if was.digest != now.digest:
         yield Difference(was.name, Alteration.CHANGED, was, now, _changed_sources(was, old, new))

@@ -3,12 +3,13 @@
 import functools
 from pathlib import Path
 
-from lsp_prover.core.candidate import Candidate, Draft
+from lsp_prover.core.candidate import Candidate, Draft, Permit, Verdict
+from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration, Obligation, Survey
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
 from lsp_prover.core.verifier import Language
-from lsp_prover.lean import compose, lake, obligations, scanner
+from lsp_prover.lean import compose, gate, lake, meanings, obligations, scanner
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import CONFIGURATION, project_of
 
@@ -60,6 +61,12 @@ class LeanVerifier:
 
     async def obligations(self, snapshot: Snapshot, path: Path) -> Survey:
         return await obligations.obligations(self.pool, path, snapshot[path], self._surveys)
+
+    async def gate(self, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
+        return await gate.gate(self.pool, before, after, permit)
+
+    async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
+        return await meanings.meanings(self.pool, path, snapshot[path])
 
     async def close(self) -> None:
         await self.pool.close()
