@@ -49,6 +49,8 @@ class VerusSettings(Section):
     """The target triple to verify for. Empty: this machine's."""
     flags: tuple[str, ...] = ()
     """More arguments for Verus."""
+    axioms: tuple[str, ...] = ()
+    """The project's axioms and `external_body` lemmas that a proof may use without naming them as assumed."""
 
 
 class SketchSettings(Section):

@@ -3,12 +3,13 @@
 import functools
 from pathlib import Path
 
-from lsp_prover.core.candidate import Candidate, Draft
+from lsp_prover.core.candidate import Candidate, Draft, Permit, Verdict
+from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration, Obligation, Survey
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
 from lsp_prover.core.verifier import Check, Language
-from lsp_prover.verus import compose, crate, doctor, obligations, scanner
+from lsp_prover.verus import compose, crate, doctor, gate, obligations, scanner
 from lsp_prover.verus.runner import Runner
 
 _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-toolchain.toml")
@@ -52,6 +53,12 @@ class VerusVerifier:
 
     async def obligations(self, snapshot: Snapshot, path: Path) -> Survey:
         return await obligations.obligations(self.runner, snapshot, path)
+
+    async def gate(self, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
+        return await gate.gate(self.runner, before, after, permit)
+
+    async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
+        return await gate.meanings(self.runner, snapshot, path)
 
     async def doctor(self, folder: Path) -> list[Check]:
         return await doctor.doctor(self.runner, folder)

@@ -1,7 +1,7 @@
 """A position in the tokens, and the grammar that holds no expression: paths, types and patterns."""
 
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -127,7 +127,7 @@ class Cursor:
         return tuple(filter(None, taken))
 
     def text_since(self, mark: Mark) -> str:
-        return join_tokens(self.taken_since(mark))
+        return join_tokens(_without_last_commas(self.taken_since(mark)))
 
     def descend(self, levels: int = 1) -> None:
         self.depth += levels
@@ -344,3 +344,18 @@ def irrefutable(pattern: Pattern) -> Pattern:
     if pattern.kind == "constant" and is_word(pattern.text) and pattern.text not in _NEVER_VARIABLES:
         return replace(pattern, kind="name")
     return replace(pattern, parts=tuple(map(irrefutable, pattern.parts))) if pattern.parts else pattern
+
+
+def _without_last_commas(tokens: tuple[str, ...]) -> Iterator[str]:
+    """They are layout, but for that of `(T,)`."""
+    commas = [0]
+    for token, follower in zip(tokens, (*tokens[1:], ""), strict=False):
+        if token in ("(", "<", "<<"):
+            commas += [0] * len(token)
+        elif token in (")", ">", ">>"):
+            del commas[max(1, len(commas) - len(token)) :]
+        elif token == ",":
+            commas[-1] += 1
+            if follower.startswith(">") or (follower == ")" and commas[-1] > 1):
+                continue
+        yield token

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
 from dataclasses import replace as with_fields
-from functools import cache
 from typing import Any, TypeVar, cast
 
 from lsp_prover.core.text import Span
@@ -14,7 +13,7 @@ N = TypeVar("N", bound=Node)
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _fields_with_nodes(node.__class__):
+    for name in _fields_with_nodes(node):
         value = getattr(node, name)
         if isinstance(value, tuple):
             found += value
@@ -52,7 +51,7 @@ def path_to(node: Node, span: Span) -> list[Node]:
 def map_children(node: N, change: Callable[[Node], Node]) -> N:
     """The same object if no child changes."""
     changed: dict[str, Any] = {}
-    for name in _fields_with_nodes(node.__class__):
+    for name in _fields_with_nodes(node):
         value = getattr(node, name)
         if isinstance(value, tuple):
             several = tuple(change(each) for each in value)
@@ -86,7 +85,11 @@ def bound_names(pattern: Pattern | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part.text for part in find(pattern, Pattern) if part.kind == "name"))
 
 
-@cache
-def _fields_with_nodes(kind: Any) -> tuple[str, ...]:
-    plain = (str, bool, Span, Span | None, tuple[str, ...])
-    return tuple(field.name for field in fields(kind) if field.type not in plain)
+def _fields_with_nodes(node: Node) -> tuple[str, ...]:
+    if type(node) not in _FIELDS:
+        plain = (str, bool, Span, Span | None, tuple[str, ...])
+        _FIELDS[type(node)] = tuple(field.name for field in fields(node) if field.type not in plain)
+    return _FIELDS[type(node)]
+
+
+_FIELDS: dict[type[Node], tuple[str, ...]] = {}

@@ -1,0 +1,149 @@
+"""What each item takes on faith, and whether it is unfinished."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import cast
+
+from lsp_prover.verus import masks, scanner
+from lsp_prover.verus import syntax as s
+from lsp_prover.verus.gate import vocabulary as v
+from lsp_prover.verus.gate.erasure import Claim, Site
+from lsp_prover.verus.gate.goals import goals
+from lsp_prover.verus.gate.program import Entry
+from lsp_prover.verus.gate.reach import Graph, digest_of
+
+
+class Faith(StrEnum):
+    """The values are the gate's codes."""
+
+    PLACEHOLDER = "new-assumption"
+    UNCHECKED = "new-trust"
+    STRANGER = "not-proof"
+    COMPUTATION = "unsound-computation"
+
+
+@dataclass(frozen=True)
+class Trust:
+    kind: Faith
+    text: str
+    """For people. It also tells one from another, so it may end in a short digest."""
+
+
+def trusts(graph: Graph, entry: Entry) -> list[Trust]:
+    """Its own, as opposed to those of what it uses."""
+    name, reading = entry.name, graph.reading(entry)
+    found = [Trust(Faith.UNCHECKED, f"{name} ({why})") for why in _unchecked(graph, entry)]
+    found += [Trust(Faith.STRANGER, f"{each} in {name}") for each in reading.strangers]
+    for goal in goals(graph, entry, [_assumption(entry, node) for node in reading.assumptions]):
+        found.append(Trust(Faith.PLACEHOLDER, f"`{goal.text}` in {name} [{goal.identity[:12]}]"))
+    for assertion in reading.computations:
+        if culprit := next(_uncomputable(graph, entry, assertion), ""):
+            text = f"`{s.show(assertion.claim)}` in {name}, computed through {culprit}"
+            found.append(Trust(Faith.COMPUTATION, text))
+    seen = Counter[Trust]()
+    for index, trust in enumerate(found):
+        seen[trust] += 1
+        if seen[trust] > 1:
+            found[index] = Trust(trust.kind, f"{trust.text} ({seen[trust]})")
+    return found
+
+
+def is_verified(entry: Entry) -> bool:
+    return bool(entry.mode) and masks.is_verified(cast(s.Declared[s.Function], entry.declared))
+
+
+def is_unwritten(entry: Entry) -> bool:
+    return (
+        isinstance(entry.item, s.Function) and is_verified(entry) and bool(scanner.unwritten_body(entry.item))
+    )
+
+
+def placeholders(graph: Graph, entry: Entry) -> int:
+    return is_unwritten(entry) + len(graph.reading(entry).assumptions) if is_verified(entry) else 0
+
+
+def must_be_checked(graph: Graph, entry: Entry) -> bool:
+    """Whether Verus's silence about it is suspect. It has nothing to ask about a plain definition."""
+    attributes = (
+        each for item in (*graph.program.surroundings(entry), entry.item) for each in item.attributes
+    )
+    is_conditional = any(each.name in ("cfg", "test") for each in attributes)
+    return is_verified(entry) and entry.mode != "spec" and not is_conditional and not is_measure_proof(entry)
+
+
+def is_measure_proof(entry: Entry) -> bool:
+    """Verus checks it as part of the definition that names it after `via`."""
+    names = ("via_fn", "verifier::decreases_by", "verifier::recommends_by")
+    return any(each.name in names for each in entry.item.attributes)
+
+
+def _assumption(entry: Entry, node: s.Node) -> Claim:
+    site = entry.erased.sites.get(id(node), Site(0, (), ()))
+    parent = s.path_to(entry.item, node.span)[-2:][0]
+    whole = parent if isinstance(parent, s.Call) and parent.function is node else node
+    return Claim("assumption", whole, whole.span, site)
+
+
+def _unchecked(graph: Graph, entry: Entry) -> Iterator[str]:
+    item, owner = entry.item, entry.declared.owner
+    inherited = [each for parent in graph.program.surroundings(entry) for each in parent.attributes]
+    attributes = [*item.attributes, *inherited]
+    if not isinstance(item, s.Function | s.Constant):
+        if entry.kind in ("assume_specification", "macro", "extern", "unknown"):
+            yield f"not checked [{digest_of(graph.statement(entry))[:12]}]"
+        if "unsafe" in item.modifiers and entry.kind == "impl":
+            yield "unsafe"
+        yield from (
+            s.show(each) for each in item.attributes if "external" in s.show(each) and each.name != "doc"
+        )
+        return
+    if entry.mode == "spec" and not s.clause_expressions(item, "ensures"):
+        return
+    is_law = owner and owner.kind == "trait"
+    if entry.mode == "axiom" or (isinstance(item, s.Function) and not item.body and not is_law):
+        yield "an axiom"
+    concerns_verus = entry.declared.in_verus or any(
+        "veri" in s.show(each) or "verus" in each.name for each in attributes
+    )
+    for attribute in filter(v.is_trusting_attribute, attributes if concerns_verus else ()):
+        if attribute.name not in v.WAIVERS:
+            yield s.show(attribute)
+        elif entry.mode == "exec" and isinstance(item, s.Function):
+            for loop in masks.loops_without_decreases(item):
+                yield f"`{f'while {s.show(loop.subject)}' if loop.subject else 'loop'}` need not end"
+            if attribute in item.attributes or not s.clause_expressions(item, "decreases"):
+                yield s.show(attribute)
+
+
+def _uncomputable(graph: Graph, entry: Entry, assertion: s.Assert) -> Iterator[str]:
+    """Verus's interpreter does not substitute under `choose` and ignores `when`, so either can prove `false`."""
+    mentions = graph.reading(entry).under(assertion.claim)
+    nodes: list[s.Node] = [assertion.claim]
+    pending = list(mentions)
+    for mention in pending:
+        for local in (each.local for each in mention.referents if each.local):
+            if not any(local is each for each in nodes):
+                nodes.append(local)
+                pending += graph.reading(entry).under(local)
+    reached = [each for each in graph.reached_from(entry, pending) if each.mode not in ("exec", "proof")]
+    nodes += [each.item for each in reached]
+    for node in (each for root in nodes for each in s.walk(root)):
+        if isinstance(node, s.Clause) and node.keyword == "when":
+            yield "a definition with `decreases … when`"
+        elif (isinstance(node, s.Quantifier) and node.kind == "choose") or "choose" in getattr(
+            node, "tokens", ()
+        ):
+            yield "`choose`"
+    # Of another crate only the names are known, and a method of the user's may share one.
+    calls = {s.callee(each) for root in nodes for each in s.walk(root, _is_evaluated)}
+    for mention in {*pending, *(each for other in reached for each in graph.reading(other).stated)}:
+        names = (mention.methods | mention.external_names) - v.COMPUTABLE
+        unknown = names - (graph.program.members.keys() - v.CHOOSING)
+        if (name := min(unknown, default="")).islower() and mention.text.rpartition("::")[2] in calls:
+            yield f"`{name}`, which may be defined with `choose`"
+
+
+def _is_evaluated(node: s.Node) -> bool:
+    return not isinstance(node, s.Clause) and not (isinstance(node, s.Block) and node.kind == "proof")
