@@ -9,8 +9,8 @@ from lsp_prover.agents.explorer import MOST_EXPLORERS
 
 
 class Retry(Arguments):
-    """A new prover for an open node, in place of any that runs. Without guidance it starts clean; with guidance
-    it resumes the last prover's context. After two guided failures in a row, guidance is ignored."""
+    """A new prover for an open node, in place of any that runs. It starts clean, or with guidance
+    resumes the last prover's context. After two guided failures in a row, guidance is ignored."""
 
     op: Literal["retry"]
     node: str
@@ -19,7 +19,7 @@ class Retry(Arguments):
 
 
 class Decompose(Arguments):
-    """Plans lemmas for one node, or for several jointly. The plan replaces any that the node has. If a prover is
+    """Plans lemmas for one node, or for several jointly, in place of any present plan. If a prover is
     running on the node it goes on, and the finished plan waits for `switch`."""
 
     op: Literal["decompose"]
@@ -36,7 +36,7 @@ class Switch(Arguments):
 
 
 class Explore(Arguments):
-    """Sends unguided explorers to look for another route to a node, which may be an ancestor of the stuck one."""
+    """Sends unguided explorers to look for another route to a stuck node, or to an ancestor of it."""
 
     op: Literal["explore"]
     node: str
@@ -44,7 +44,7 @@ class Explore(Arguments):
 
 
 class AddHelper(Arguments):
-    """Adds a lemma that several open nodes may lean on at once. It gets a prover, and idle users are retried."""
+    """Adds a lemma that open nodes may lean on at once. It gets a prover, and idle users are retried."""
 
     op: Literal["add_helper"]
     source: str
@@ -54,7 +54,7 @@ class AddHelper(Arguments):
 
 
 class Restate(Arguments):
-    """Gives a generated declaration a new statement under the same name. Proofs that this breaks are reopened."""
+    """Gives a generated declaration a new statement under its name. Proofs that break are reopened."""
 
     op: Literal["restate"]
     node: str
@@ -79,8 +79,8 @@ class Retract(Arguments):
 
 
 class Abandon(Arguments):
-    """Removes a generated declaration, reopens its users and records the route as failed. Open lemmas that nothing
-    else needs go with it. Proved ones stay, except those in `drop`."""
+    """Removes a generated declaration, reopens its users and records the route as failed. Open lemmas
+    that nothing else needs go with it. Proved ones stay, except those in `drop`."""
 
     op: Literal["abandon"]
     node: str
@@ -136,7 +136,7 @@ Operation = Annotated[
 
 
 class Decision(Arguments):
-    """Carries out the operations in order, all or none. With no operation, the running work simply continues."""
+    """Carries out the operations in order, all or none. With none, the running work continues."""
 
     evidence: str = Field(min_length=1)
     """What in the events leads to this, in a few sentences."""

@@ -30,10 +30,11 @@ T = TypeVar("T")
 
 ALLOWANCE = Allowance(turns=24, share=0.3)
 _MOST_SEARCHES = 6
+_EMPTY = Draft("")
 
 
 class Submit(Arguments):
-    """Makes this your draft and checks it. You get the errors and remaining goals; a finished proof ends the task."""
+    """Makes this your draft and shows its errors and open goals. A finished proof ends the task."""
 
     proof: str = ""
     helpers: str | None = None
@@ -49,14 +50,14 @@ class EditDraft(Arguments):
 
 
 class Check(Arguments):
-    """Checks several proofs at once, each with the draft's helpers. The draft stays as it is unless one works."""
+    """Tries several proofs with the draft's helpers, and keeps the draft. One that works ends the task."""
 
     proofs: tuple[str, ...] = Field(min_length=1, max_length=12)
 
 
 class Automate(Arguments):
     """Makes this your draft, and runs the automatic search on each goal that it leaves open, in helpers too.
-    The search unfolds, splits cases, tries induction and finds library lemmas. If it closes all, the task ends."""
+    It unfolds, splits cases, tries induction and finds lemmas. If it closes all, the task ends."""
 
     proof: str | None = None
     helpers: str | None = None
@@ -72,7 +73,7 @@ class Bench(Generic[T]):
     lemmas_only: bool = False
     """Whether the task is to write helpers, and leave the target open."""
     on_report: Callable[[Report], Awaitable[str]] | None = None
-    draft: Draft = Draft("")
+    draft: Draft = _EMPTY
     goals: tuple[str, ...] = ()
     """What the draft left open when it was last checked."""
 
@@ -214,7 +215,7 @@ async def prove(
         return await conversation.ask(text, allowance, bench.read_words)
     except Unusable as error:
         # A first request that is too long is a fault of the setup, and not a long attempt.
-        if error.code != "out-of-turns" and not (error.code == "too-long" and bench.draft != Draft("")):
+        if error.code != "out-of-turns" and not (error.code == "too-long" and bench.draft != _EMPTY):
             raise
         said = f"The {role} used up its allowance without a proof or a diagnosis."
         return GiveUp(summary=said, outcome=Cause.HARD, scope=Scope.UNCERTAIN)

@@ -57,7 +57,7 @@ class GiveUp(Arguments):
 
 
 class Report(Arguments):
-    """Tells the coordinator where a long attempt stands, and saves the draft's finished helpers for everyone."""
+    """Tells the coordinator where a long attempt stands, and saves the draft's finished helpers."""
 
     status: Literal["advancing", "slow", "stuck"]
     closeness: Literal["far", "halfway", "near"]

@@ -1,6 +1,7 @@
 """The job that asks for a decision, and what the coordinator is shown: the state, its memory and the news."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from lsp_prover.agents import coordinator
@@ -27,10 +28,9 @@ async def decide(board: Board, running: Running) -> None:
         last = max(workspace.unfinished, key=lambda node: workspace.place(node.name))
         goal = await board.checker.goal(workspace, last.name)
         briefing = await _briefing(board, running)
-        try:
-            return await coordinator.decide(board.models, running.job.id, goal, briefing, carry_out)
-        except OutOfTurns:
-            pass
+        with suppress(OutOfTurns):
+            await coordinator.decide(board.models, running.job.id, goal, briefing, carry_out)
+            return
     if refused := await carry_out(_by_rule(board)):
         raise CannotRun("no-decision", f"The coordinator found no way to go on. {refused}")
 

@@ -1,4 +1,4 @@
-"""Asks the gate about a workspace. Each check renders only what its node rests on, from the user's own text."""
+"""Asks the gate about a workspace. Each check renders only what its node rests on."""
 
 import asyncio
 import hashlib
@@ -48,12 +48,12 @@ class Checker:
         usable = workspace.usable_by(name)
         edits = await self.edits(workspace, [*usable, name], ideas=ideas)
         view = workspace.base.apply(edits)
-        if node.targets:
-            targets = tuple(moved(target, edits) for target in node.targets)
-        else:
+        targets = tuple(moved(target, edits) for target in node.targets)
+        if not targets or (targets[0].shares_job and node.is_proof):
+            own = targets[0].declaration.name if targets else name
             survey = await self.verifier.obligations(view, workspace.path(name))
-            targets = tuple(hole for hole in survey.obligations if hole.declaration.name == name)
-            targets = targets or await self._holes(workspace, view, name)
+            confirmed = tuple(hole for hole in survey.obligations if hole.declaration.name == own)
+            targets = confirmed or targets or await self._holes(workspace, view, name)
         proved = tuple(other for other in usable if workspace.status(other) is Status.PROVED)
         serves = "" if node.targets else workspace.anchor(name).declaration.name
         offered = tuple(other for other in usable if other not in proved)

@@ -1,4 +1,4 @@
-"""The jobs that write and repair code. Code goes out at once, and what is stated about it becomes the targets."""
+"""The jobs that write and repair code. It goes out at once, and its obligations become the targets."""
 
 from dataclasses import replace
 
@@ -34,7 +34,7 @@ async def code(board: Board, running: Running) -> None:
         edits = Drift(workspace.base[path], result.after[path]).edits(path)
         outcome = Outcome(
             workspace.base,
-            goal.target,
+            workspace[name].targets[0],
             Status.PROVED if is_new else Status.OPEN,
             Candidate(edits, "the code" if is_new else "a repair"),
             result.permit.change,

@@ -143,7 +143,7 @@ async def _add_helper(transaction: Transaction, add: op.AddHelper) -> None:
 async def _restate(transaction: Transaction, old: Node, restate: op.Restate) -> None:
     workspace, checker = transaction.workspace, transaction.checker
     above = [name for name in workspace.below(workspace.above(old.name)) if name in workspace.above(old.name)]
-    # The new statement is read where the target stands, with the old one and all that rests on it out of the way.
+    # The new statement is read where the target stands, without the old one and what rests on it.
     scene = workspace.without(name for name in (old.name, *above) if not workspace[name].targets)
     scene = scene.with_nodes(replace(scene[old.home].reopened(), offered=(*old.stated_with, *old.offered)))
     declared = await checker.declared(scene, await checker.goal(scene, old.home), restate.source)

@@ -1,5 +1,6 @@
 """Turns a target's part of the workspace into an outcome. Whatever it offers has passed the gate."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from lsp_prover.agents.lookups import refusal
@@ -46,10 +47,8 @@ async def unfinished_outcome(board: Board, name: str) -> Outcome:
     if node.is_refuted and board.state.jobs[0].work is not Work.REPAIR:
         return refuted_outcome(workspace, name)
     outcome = Outcome(workspace.base, node.targets[0], Status.UNKNOWN)
-    try:
+    with suppress(Refused, CannotRun):  # The diagnosis is worth having without an offer.
         outcome = await _offer(board.checker, workspace, name) or outcome
-    except (Refused, CannotRun):
-        pass  # The diagnosis is still worth having.
     guess = None if node.is_refuted else node.counterexample
     return replace(outcome, status=Status.UNKNOWN, counterexample=guess, diagnosis=_diagnosis(board, name))
 

@@ -1,4 +1,4 @@
-"""Between a workspace and text: writes nodes out, and reads a worker's text back into nodes. No process runs."""
+"""Writes a workspace's nodes out as text, and reads a worker's text back into nodes. No process runs."""
 
 import re
 import textwrap

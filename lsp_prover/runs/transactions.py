@@ -1,4 +1,4 @@
-"""Every change to a task is a transaction: made on a copy, one at a time, and recorded whole or not at all."""
+"""Every change to a task is a transaction: made on a copy, one at a time, recorded whole or not at all."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
