@@ -26,13 +26,7 @@ async def examine(command: Command) -> None:
         )
     places = {"settings": config_folder() / "config.toml", "runs": data_folder(), "cache": cache_folder()}
     checks += [Check(subject, True, str(path)) for subject, path in places.items()]
-    command.output.nothing = ""
-    command.output.extra["checks"] = [asdict(check) for check in checks]
-    width = max(len(check.subject) for check in checks)
-    for check in checks:
-        command.output.say(
-            f"{'ok     ' if check.ok else 'missing'}  {check.subject:<{width}}  {check.detail}"
-        )
+    _show(command, checks)
     if not any(some[0].ok for some in by_language):
         raise CannotRun(
             "no-verifier", "Neither Lean nor Verus was found. `lsp-prover setup lean` installs Lean."
@@ -40,10 +34,23 @@ async def examine(command: Command) -> None:
 
 
 async def set_up_lean(command: Command) -> None:
-    def say(message: str) -> None:
-        command.output.warn(message, "setup")
-
+    """Examining Lean also compiles the probe, so that the first proof does not wait for that."""
+    lean = command.app.verifier(Path("Any.lean").resolve())
     command.job.say("Setting up Lean")
-    path = await install_lean(say)
-    command.output.extra["lean"] = str(path)
-    command.output.nothing = f"Lean is ready: {path}"
+    checks = await lean.doctor(Path.cwd())
+    if not checks[0].ok:
+        await install_lean(lambda message: command.output.warn(message, "setup"))
+        checks = await lean.doctor(Path.cwd())
+    _show(command, checks)
+    if not checks[0].ok:
+        raise CannotRun("no-lean", checks[0].detail)
+
+
+def _show(command: Command, checks: list[Check]) -> None:
+    command.output.nothing = ""
+    command.output.extra["checks"] = [asdict(check) for check in checks]
+    width = max(len(check.subject) for check in checks)
+    for check in checks:
+        command.output.say(
+            f"{'ok     ' if check.ok else 'missing'}  {check.subject:<{width}}  {check.detail}"
+        )

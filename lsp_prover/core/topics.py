@@ -24,7 +24,7 @@ _ENVIRONMENT = re.compile(
 def formal_topic(
     text: str, declarations: Sequence[Declaration], declaration: Declaration, language: Language
 ) -> Topic:
-    """The statement, after the definitions that it reaches and the statements of the lemmas that those name."""
+    """The statement, with the definitions that it reaches and the statements of the lemmas that it names."""
     by_name, reached, queue = {d.name: d for d in declarations}, {declaration.name}, [declaration]
     while queue:
         for name in queue.pop().mentions - reached:
@@ -59,7 +59,7 @@ def prose_topic(path: Path, text: str, line: int | None) -> Topic:
     if not statement:
         raise CannotRun("no-problem", f"{path} states no problem" + (f" at line {line}." if line else "."))
     if len(statement) > _MAX_STATEMENT_CHARACTERS:
-        message = f"The problem in {path} has over {_MAX_STATEMENT_CHARACTERS:,} characters. Choose one with --line."
+        message = f"The problem in {path} has over {_MAX_STATEMENT_CHARACTERS:,} characters. Use --line."
         raise CannotRun("too-large", message)
     return Topic(path.stem, statement, text[: span.start].strip())
 

@@ -44,7 +44,7 @@ def as_text(notice: Notice) -> str:
 
 
 def as_markdown(notice: Notice, fence: str) -> str:
-    blocks = [f"**{_escaped(' '.join(notice.headline.split()))}**"]
+    blocks = [f"**{_escaped(' '.join(notice.headline.split()) or notice.code)}**"]
     for section in _filled(notice):
         title = f"*{_escaped(section.title)}*"
         if section.fence is not None:

@@ -94,7 +94,7 @@ def review_markdown(sketch: Sketch) -> str:
 
 def _citations(proof: ProseProof) -> list[str]:
     return [
-        f"{cited.id}. {cited.name} ({'found by the verifier' if cited.checked else 'unchecked'}): {cited.statement}"
+        f"{cited.id}. {cited.name} ({'checked' if cited.checked else 'unchecked'}): {cited.statement}"
         for cited in proof.citations
     ]
 

@@ -1,6 +1,7 @@
 """Turns Markdown with LaTeX into HTML with MathML. It needs no script, and lets no markup through."""
 
 import html
+import re
 from typing import Any
 from xml.etree import ElementTree
 
@@ -10,9 +11,9 @@ from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.texmath import texmath_plugin
 
-_LAYOUT_ATTRIBUTES = frozenset(
-    "accent accentunder columnalign columnspacing display displaystyle fence form largeop linethickness lspace "  # noqa: SIM905
-    "mathvariant maxsize minsize movablelimits rowspacing rspace scriptlevel separator stretchy width".split()
+_LAYOUT_ATTRIBUTE = re.compile(
+    "accent(under)?|(column|row)(align|spacing)|display(style)?|fence|form|largeop|linethickness|[lr]space"
+    "|mathvariant|(max|min)size|movablelimits|scriptlevel|separator|stretchy|width"
 )
 
 
@@ -35,5 +36,7 @@ def _render_math(renderer: object, tokens: Any, index: int, *rest: object) -> st
     # Its own serialiser undoes all escaping, and it lets `\href` and `\style` set attributes.
     for element in math.iter():
         element.text = element.text and html.unescape(element.text)
-        element.attrib = {name: value for name, value in element.attrib.items() if name in _LAYOUT_ATTRIBUTES}
+        element.attrib = {
+            name: value for name, value in element.attrib.items() if _LAYOUT_ATTRIBUTE.fullmatch(name)
+        }
     return ElementTree.tostring(math, encoding="unicode", short_empty_elements=False)

@@ -1,4 +1,4 @@
-"""One call for each role. Every reviewer starts in a fresh context, from the statement and the proof alone."""
+"""One call for each role. A reviewer starts in a fresh context, from statement and proof alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
