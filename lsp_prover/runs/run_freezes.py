@@ -11,8 +11,8 @@ from pydantic import TypeAdapter
 from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.outcome import Outcome
 from lsp_prover.core.verifier import Verifier
+from lsp_prover.runs.record import runs_folder
 from lsp_prover.system.files import write_atomically
-from lsp_prover.system.folders import data_folder
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class _Freeze:
 def frozen_by_runs(path: Path, open_declarations: Collection[str]) -> list[Meaning]:
     """What runs froze in this file and still hold frozen, as the newest of them saw it."""
     found: dict[str, Meaning] = {}
-    for file in sorted(data_folder().glob(f"runs/*/{_prefix(path)}-*.json")):
+    for file in sorted(runs_folder().glob(f"*/{_prefix(path)}-*.json")):
         try:
             freeze = TypeAdapter(_Freeze).validate_json(file.read_bytes())
         except (OSError, ValueError):
@@ -42,7 +42,7 @@ async def freeze_target(verifier: Verifier, run: str, outcome: Outcome) -> None:
         meanings = await verifier.meanings(outcome.snapshot.apply(outcome.candidate.edits), declaration.path)
         freeze = _Freeze(lemmas, tuple(meaning for meaning in meanings if meaning.name == declaration.name))
         name = f"{_prefix(declaration.path)}-{_digest(declaration.name)}.json"
-        write_atomically(data_folder() / "runs" / run / name, TypeAdapter(_Freeze).dump_json(freeze).decode())
+        write_atomically(runs_folder() / run / name, TypeAdapter(_Freeze).dump_json(freeze).decode())
 
 
 def _prefix(path: Path) -> str:
