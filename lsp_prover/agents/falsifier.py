@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from lsp_prover.agents.conversation import Allowance, Arguments, Conversation, answer_tool
-from lsp_prover.agents.goal import Goal, reached
+from lsp_prover.agents.goal import Goal
 from lsp_prover.agents.prompting import prompt
 from lsp_prover.agents.prover import Bench, prove
 from lsp_prover.agents.reports import GiveUp, diagnosis_text
 from lsp_prover.core.candidate import Accepted, Change, Permit, Rejected, Unknown
 from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.obligation import reached
 from lsp_prover.core.outcome import Cause, Counterexample, Diagnosis, Subject
 from lsp_prover.core.text import Snapshot
 from lsp_prover.models.calls import Models

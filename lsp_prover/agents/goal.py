@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lsp_prover.agents.prompting import clipped, prompt
 from lsp_prover.core.deadline import Deadline
-from lsp_prover.core.obligation import Declaration, Obligation
+from lsp_prover.core.obligation import Declaration, Obligation, reached
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot, line_end, line_number, line_start
 from lsp_prover.core.verifier import Verifier
@@ -83,18 +83,6 @@ class Goal:
         text, at = self.snapshot.files.get(target.path, ""), target.span.start
         number = line_number(text, at) - line_number(self.text, target.declaration.statement.start) + 1
         return number, text[line_start(text, at) : line_end(text, at)].strip()
-
-
-def reached(declarations: Sequence[Declaration], names: Collection[str]) -> set[str]:
-    """These declarations, and all that they name, without looking inside other proofs."""
-    by_name = {declaration.name: declaration for declaration in declarations}
-    found = [name for name in names if name in by_name]
-    seen = set(found)
-    for name in found:
-        if name in names or not by_name[name].is_proof:
-            found += (fresh := (by_name[name].mentions & by_name.keys()) - seen)
-            seen |= fresh
-    return seen
 
 
 def excerpt(text: str, declarations: Sequence[Declaration], focus: Collection[str], comment: str) -> str:

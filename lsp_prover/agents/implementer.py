@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import Field
 
 from lsp_prover.agents.conversation import Allowance, Arguments, Conversation, Done, Tool, answer_tool
-from lsp_prover.agents.goal import Goal, reached
+from lsp_prover.agents.goal import Goal
 from lsp_prover.agents.lookups import described, lookups, refusal, refute_each, tested
 from lsp_prover.agents.prompting import prompt
 from lsp_prover.agents.reports import GiveUp
 from lsp_prover.core.candidate import Accepted, Change, Draft, Permit
-from lsp_prover.core.obligation import Obligation, Role
+from lsp_prover.core.obligation import Obligation, Role, reached
 from lsp_prover.core.outcome import Counterexample, Subject
 from lsp_prover.core.text import Edit, Snapshot
 from lsp_prover.models.calls import Models

@@ -1,5 +1,6 @@
 """What there is to prove, and where."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -81,3 +82,15 @@ class Survey:
 
     obligations: tuple[Obligation, ...] = ()
     problems: tuple[Problem, ...] = ()
+
+
+def reached(declarations: Sequence[Declaration], names: Collection[str]) -> set[str]:
+    """These declarations, and all that they name, without looking inside other proofs."""
+    by_name = {declaration.name: declaration for declaration in declarations}
+    found = [name for name in names if name in by_name]
+    seen = set(found)
+    for name in found:
+        if name in names or not by_name[name].is_proof:
+            found += (fresh := (by_name[name].mentions & by_name.keys()) - seen)
+            seen |= fresh
+    return seen

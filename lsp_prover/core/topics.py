@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_prover.core.errors import CannotRun
-from lsp_prover.core.obligation import Declaration, Obligation
+from lsp_prover.core.obligation import Declaration, Obligation, reached
 from lsp_prover.core.positions import LineIndex
 from lsp_prover.core.prose import Topic
 from lsp_prover.core.text import Span, line_start
@@ -25,13 +25,8 @@ def formal_topic(
     text: str, declarations: Sequence[Declaration], declaration: Declaration, language: Language
 ) -> Topic:
     """The statement, with the definitions that it reaches and the statements of the lemmas that it names."""
-    by_name, reached, queue = {d.name: d for d in declarations}, {declaration.name}, [declaration]
-    while queue:
-        for name in queue.pop().mentions - reached:
-            if name in by_name:
-                reached.add(name)
-                queue += [] if by_name[name].is_proof else [by_name[name]]
-    others = [d for d in declarations if d.name in reached and d != declaration]
+    names = reached(declarations, [declaration.name])
+    others = [d for d in declarations if d.name in names and d != declaration]
     context = "\n\n".join((d.statement if d.is_proof else d.span).of(text) for d in others)
     return Topic(declaration.name, declaration.statement.of(text), context, language.fence)
 
