@@ -14,7 +14,7 @@ from lsp_prover.verus.gate import vocabulary as v
 from lsp_prover.verus.gate.goals import goals
 from lsp_prover.verus.gate.program import Entry
 from lsp_prover.verus.gate.reach import Graph
-from lsp_prover.verus.gate.trust import Faith, is_unwritten, trusts
+from lsp_prover.verus.gate.trust import Faith, is_law, is_unwritten, is_verified, trusts
 
 _ADVICE = {
     Faith.PLACEHOLDER: "It assumes {}. Prove the claim instead.",
@@ -183,17 +183,14 @@ def _new_item_faults(revision: Revision, entry: Entry) -> Iterator[Rejected]:
             "changed-meaning", f"It declares `{item.name}` a second time. Give the helper another name."
         )
     for attribute in item.attributes:
-        if not v.is_proof_attribute(attribute):
+        if not v.is_proof_attribute(attribute) and attribute.name not in v.MEASURE_ATTRIBUTES:
             yield Rejected("not-proof", f"`{s.show(attribute)}` on `{entry.name}` is not allowed in a proof.")
-    for directive in revision.new.reading(entry).directives:
-        yield Rejected("not-proof", f"`{directive}` in `{entry.name}` is not allowed. Write it as a clause.")
     yield from _code_faults(revision, None, entry)
 
 
 def _trust_faults(revision: Revision, was: Entry | None, now: Entry) -> Iterator[Rejected]:
     known = trusts(revision.old, was) if was else []
     may_be_open = revision.is_named(now, Change.SCAFFOLD) and (was or now.mode == "proof")
-    may_be_open = may_be_open or (revision.permit.change is Change.CODE and revision.is_recoded(now))
     for trust in trusts(revision.new, now):
         if trust not in known and not (trust.kind is Faith.PLACEHOLDER and may_be_open):
             yield Rejected(
@@ -207,14 +204,16 @@ def _code_faults(revision: Revision, was: Entry | None, now: Entry) -> Iterator[
         return
 
     def oddities(item: s.Item) -> Counter[str]:
-        macros = [f"{each.name}!" for each in s.find(item, s.Macro) if each.name not in ("vec", "matches")]
+        macros = [
+            f"{each.name}!" for each in s.find(item, s.Macro) if each.name not in v.PROOF_MACROS | {"vec"}
+        ]
         blocks = ["unsafe" for each in s.find(item, s.Block) if each.kind == "unsafe"]
         attributes = [s.show(each) for each in s.find(item, s.Attribute)]
+        blocks += ["unreached" for each in s.find(item, s.Call) if s.callee(each) == "unreached"]
         return Counter([*macros, *blocks, *attributes, *map(s.show, s.find(item, s.Opaque))])
 
     known = oddities(was.erased.kept) if was and not is_unwritten(was) else Counter[str]()
     known += Counter(map(s.show, was.item.attributes if was else ()))
-    known.update(f"{name}!" for name in ("seq", "set", "map") for _ in s.find(now.item, s.Macro))
     for oddity in oddities(now.erased.kept) - known:
         yield Rejected(
             "not-code", f"`{now.name}` uses `{oddity}`. New code must be plain, total and checked."
@@ -233,6 +232,10 @@ def _meaning_faults(revision: Revision, was: Entry, now: Entry) -> Iterator[Reje
             yield from _code_faults(revision, was, now)
             after = replace(after, body=before.body)
         if revision.is_named(now, Change.CONTRACT) and _promises_more(before, after):
+            alike = new.program.members[now.item.name] if now.declared.owner else []
+            keepers = [now, *(each for each in alike if each.declared.owner and each.declared.owner.trait)]
+            for keeper in (each for each in keepers if not is_verified(each) and not is_law(each)):
+                yield Rejected("new-trust", f"Nothing checks that `{keeper.name}` keeps a stronger promise.")
             after = replace(after, result=before.result, clauses=before.clauses)
         if replace(after, body=before.body) != before:
             change = _first_change(replace(before, body=None), replace(after, body=None))
@@ -246,8 +249,6 @@ def _meaning_faults(revision: Revision, was: Entry, now: Entry) -> Iterator[Reje
             code, f"It changes the {what} of `{now.name}` (line {line}): {_first_change(before, after)}"
         )
     is_free = revision.is_recoded(now) or revision.is_named(now, Change.CONTRACT)
-    if old.reading(was).directives != new.reading(now).directives:
-        yield Rejected("changed-contract", f"It changes a clause of `{now.name}` that is written as a call.")
     if not is_free and old.statement(was) != new.statement(now):
         change = _first_change(old.statement(was), new.statement(now))
         code = "changed-code" if now.mode == "exec" else "changed-meaning"

@@ -41,9 +41,13 @@ class Claim:
     kind: str
     """`assertion`, `lemma`, `closure result`, or the keyword of its clause."""
     node: s.Node
-    span: Span
-    """Where Verus points if it fails."""
+    origin: s.Node
+    """The assertion or clause that it is, or is part of."""
     site: Site
+
+    @property
+    def span(self) -> Span:
+        return self.origin.span
 
 
 @dataclass
@@ -201,7 +205,7 @@ class _Eraser:
         """Its `requires` binds whoever calls it, so that stays. Its `ensures` is checked."""
         if closure.result and closure.result.type:
             self.result.proofs.append(closure.result)
-            self._claim("closure result", closure.result.type, s.NOWHERE, ())
+            self._claim("closure result", closure.result.type, closure.result, ())
         required = tuple(self._children(each) for each in closure.clauses if each.keyword != "ensures")
         self._claim_clauses(tuple(each for each in closure.clauses if each.keyword == "ensures"))
         self.step += 1
@@ -218,16 +222,16 @@ class _Eraser:
         for clause in clauses:
             self._erase(clause)
             for expression in clause.expressions if clause.keyword != "decreases" else ():
-                self._claim_each(clause.keyword, expression, expression.span, ())
+                self._claim_each(clause.keyword, expression, expression, ())
 
-    def _claim(self, kind: str, node: s.Node, span: Span, guards: tuple[Guard, ...]) -> None:
-        self.result.claims.append(Claim(kind, node, span, Site(self.step, guards, self.exits)))
+    def _claim(self, kind: str, node: s.Node, origin: s.Node, guards: tuple[Guard, ...]) -> None:
+        self.result.claims.append(Claim(kind, node, origin, Site(self.step, guards, self.exits)))
 
-    def _claim_each(self, kind: str, claim: s.Expression, span: Span, guards: tuple[Guard, ...]) -> None:
+    def _claim_each(self, kind: str, claim: s.Expression, origin: s.Node, guards: tuple[Guard, ...]) -> None:
         while isinstance(claim, s.Attributed) and all(map(is_proof_attribute, claim.attributes)):
             claim = claim.operand
         for part in s.conjuncts(claim):
-            self._claim(kind, part, span, guards)
+            self._claim(kind, part, origin, guards)
 
     def _proof(self, node: s.Node, guards: tuple[Guard, ...]) -> None:
         if isinstance(node, s.Type | s.Pattern):
@@ -248,18 +252,18 @@ class _Eraser:
     def _note_claims(self, node: s.Node, guards: tuple[Guard, ...]) -> None:
         match node:
             case s.Assert(claim):
-                self._claim_each("assertion", claim, node.span, guards)
+                self._claim_each("assertion", claim, node, guards)
             case s.AssertForall(parameters, premise, claim):
                 body = s.Binary("==>", premise, claim) if premise else claim
-                self._claim("assertion", s.Quantifier("forall", parameters, body), node.span, guards)
+                self._claim("assertion", s.Quantifier("forall", parameters, body), node, guards)
             case s.Macro(name, _, arguments) if arguments and s.path_names(name)[-1] in ASSERTING_MACROS:
                 is_equation = isinstance(arguments[0], s.Binary) and arguments[0].operator == "=="
                 stated = arguments[: 1 if is_equation else ASSERTING_MACROS[s.path_names(name)[-1]]]
-                self._claim("assertion", s.Macro(s.path_names(name)[-1], "(", stated), node.span, guards)
+                self._claim("assertion", s.Macro(s.path_names(name)[-1], "(", stated), node, guards)
             case s.Macro(name, _, _, _, tokens) if s.path_names(name)[-1] == "calc":
-                self._claim("assertion", _ends_of_calculation(tokens, node.span), node.span, guards)
+                self._claim("assertion", _ends_of_calculation(tokens), node, guards)
             case s.Function(mode="proof"):
-                self._claim("lemma", erase(replace(node, body=None)).kept, node.span, guards)
+                self._claim("lemma", erase(replace(node, body=None)).kept, node, guards)
 
 
 def _guarded_children(node: s.Node) -> list[tuple[s.Node, tuple[Guard, ...]]]:
@@ -292,7 +296,7 @@ def _guarded_children(node: s.Node) -> list[tuple[s.Node, tuple[Guard, ...]]]:
     return [(child, under.get(id(child), ())) for child in s.children(node)]
 
 
-def _ends_of_calculation(tokens: tuple[str, ...], span: Span) -> s.Node:
+def _ends_of_calculation(tokens: tuple[str, ...]) -> s.Node:
     """The relation and the first term of a `calc!`, and its last term. The steps between are proof."""
     steps, depth = [[]], 0  # type: tuple[list[list[str]], int]
     for token in tokens:
@@ -303,7 +307,7 @@ def _ends_of_calculation(tokens: tuple[str, ...], span: Span) -> s.Node:
             steps.append([])
     first, last = steps[0], steps[-2] if len(steps) > 1 and not steps[-1] else steps[-1]
     after_proof = max((index + 1 for index, token in enumerate(last[:-1]) if token == "}"), default=0)
-    return s.Opaque((*first, "..", *last[after_proof:]), span=span)
+    return s.Opaque((*first, "..", *last[after_proof:]))
 
 
 def _without_proof_attributes(node: N) -> N:

@@ -30,6 +30,11 @@ def goals(graph: Graph, entry: Entry, claims: list[Claim] | None = None) -> list
         history = list(ghosts.history(nodes, claim))
         mentions = graph.reading(entry).under(*nodes)
         text = _plain(claim.node)
+        if isinstance(claim.origin, s.Macro):
+            words = {claim.origin.name.rpartition("::")[2], *s.tokenize(text).texts}
+            mentions |= {
+                m for m in graph.reading(entry).under(claim.origin) if m.text.rpartition("::")[2] in words
+            }
         names = sorted(graph.resolution(entry, mentions))
         identity = digest_of(claim.kind, text, _site(claim.site), sorted(history), names)
         found.append(Goal(claim, text, identity, frozenset(mentions)))

@@ -34,24 +34,23 @@ async def meanings(runner: Runner, snapshot: Snapshot, path: Path) -> list[Meani
 
 
 def _require_compiled(graph: Graph, path: Path, report: Report) -> None:
-    """An error within one function is a hole of that function. Any other may hide anything."""
+    """A missing trigger, or an error in the body of a function, is a hole. Any other may hide a meaning."""
     sources = graph.program.crate.sources
     for problem in report.problems:
         text = sources.files.get(problem.path, "")
         function = s.function_at(text, problem.span.start)
-        in_body = function and function.item.body and function.item.body.span.contains(problem.span)
-        is_understood = function and not any(
-            map(_is_unread, s.walk(function.item, lambda each: not isinstance(each, s.Macro)))
+        body = function.item.body if function else None
+        nodes = s.walk(body, lambda each: not isinstance(each, s.Macro)) if body else ()
+        in_body = (
+            body
+            and body.span.contains(problem.span)
+            and not any(isinstance(each, s.Opaque) for each in nodes)
         )
-        if not (is_understood and (in_body or report.checked)):
+        if not (in_body or (function and "trigger" in problem.message)):
             where = f"{problem.path.name}, line {line_number(text, problem.span.start)}"
-            raise CannotRun("does-not-compile", f"{where}: {problem.message} Fix that first.")
+            raise CannotRun("does-not-compile", f"{where}: {problem.message.rstrip('.')}. Fix that first.")
     if not report.stopped and not s.tokenize(sources[path]).sound:
         raise CannotRun("does-not-compile", f"In {path.name} a bracket, comment or string is left open.")
-
-
-def _is_unread(node: s.Node) -> bool:
-    return isinstance(node, s.Opaque)
 
 
 def _meaning(standing: Standing, entry: Entry) -> Meaning:
@@ -114,7 +113,7 @@ def _is_stated(standing: Standing, entry: Entry, goal: Goal) -> bool:
         for place in (each.clause, *each.others)
         if place and place.span and place.path == entry.path
     ]
-    assumed = [each.span for each in standing.graph.reading(entry).assumptions]
+    assumed = [each.node.span for each in standing.graph.inspection(entry).assumptions]
     assumed += [
         each.span for each in failures if each.kind is Kind.PRECONDITION and _in_proof(entry, each.span.start)
     ]

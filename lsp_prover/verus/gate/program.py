@@ -7,14 +7,14 @@ stands for every method of that name. Where it cannot tell, it answers with all 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.crate import Crate
 from lsp_prover.verus.gate.erasure import Erased, erase
-from lsp_prover.verus.gate.vocabulary import PRELUDE
+from lsp_prover.verus.gate.vocabulary import PRELUDE, hides_assumption
 
 Module = tuple[str, ...]
 
@@ -69,6 +69,10 @@ class Referent:
     @property
     def is_external(self) -> bool:
         return self.entry is None and self.local is None and self.module is None
+
+
+_UNSURE = Referent("?")
+"""Stands beside a referent that may be configured out or out of sight, and so may hide nothing."""
 
 
 @dataclass(eq=False)
@@ -140,12 +144,13 @@ class Program:
         return self._resolved[key]
 
     def _index(self, path: Path, base: Module) -> None:
-        tree = s.parse(self.crate.sources[path])
+        tree = _tree_of([each.declared for each in self.files[path].values()], self.crate.sources[path])
         self.declarations[base].append(tree)
         for item, parents in s.items_with_parents(tree):
             module = base + tuple(parent.name for parent in parents if parent.kind == "mod")
             if isinstance(item, s.Use):
-                self.scope(module).add_use(item)
+                inherited = tuple(a for each in parents if each.kind == "verus" for a in each.attributes)
+                self.scope(module).add_use(replace(item, attributes=item.attributes + inherited))
             elif isinstance(item, s.Container) and item.kind == "mod":
                 self.scope(module).items[item.name].append(item)
                 if item.inside is None:
@@ -173,42 +178,57 @@ class Program:
 
     def _lexical(self, scope: Scope, name: str, space: str, busy: set[object]) -> set[Referent]:
         found, doubts = self._in_scope(scope, name, space, scope.module, busy)
-        if found:
+        if found and _UNSURE not in found:
             return found
         outer = self._lexical(scope.outer, name, space, busy) if scope.outer else {Referent(name)}
         shadows = scope.outer is not None and any(each.key != name for each in outer)
         # A glob of another crate may hold any name. Those of the libraries matter only if they could shadow.
-        doubts = {each for each in doubts if shadows or not (each.startswith(_LIBRARIES) or name in PRELUDE)}
-        return outer | {Referent(f"{each}::{name}") for each in doubts}
+        doubts = {
+            each
+            for each in doubts
+            if shadows or not (each.partition("::")[0] in _LIBRARIES or name in PRELUDE)
+        }
+        return found | outer | {Referent(f"{each}::{name}") for each in doubts}
 
     def _in_scope(
         self, scope: Scope, name: str, space: str, viewer: Module, busy: set[object]
     ) -> tuple[set[Referent], set[str]]:
-        """What the scope itself calls by that name; or else the external modules that it has globs of."""
+        """What the scope itself calls by that name, and the external modules that it has globs of."""
         if (key := (scope, name, space)) in busy:
             return set(), set()
         busy.add(key)
         sees_all = viewer[: len(scope.module)] == scope.module
         found, doubts = set[Referent](), set[str]()
+
+        def add(referents: set[Referent], source: s.Item, parents: Iterable[s.Item] = ()) -> None:
+            if referents and (sees_all or source.visibility or isinstance(source, s.OtherItem)):
+                attributes = (each for item in (source, *parents) for each in item.attributes)
+                is_conditional = any(
+                    each.name.startswith("cfg") or each.name == "test" for each in attributes
+                )
+                is_restricted = not sees_all and source.visibility not in ("pub", "pub(crate)")
+                found.update(referents, [_UNSURE] if is_conditional or is_restricted else [])
+
         for each in scope.items.get(name, ()):
             item = each.item if isinstance(each, Entry) else each
-            if _is_in(item, space) and (sees_all or item.visibility or isinstance(item, s.OtherItem)):
-                found.add(_referent(each, scope))
+            if _is_in(item, space):
+                add({_referent(each, scope)}, item, each.declared.parents if isinstance(each, Entry) else ())
         for imported, use in scope.imports.get(name, ()):
-            if sees_all or use.visibility:
-                found |= self._imported(scope, imported, space, busy)
+            add(self._imported(scope, imported, space, busy), use)
         # An import from another crate may be in another namespace, and then hides nothing.
-        for imported, use in scope.imports.get("*", ()) if all(each.is_external for each in found) else ():
+        is_settled = _UNSURE not in found and not all(each.is_external for each in found)
+        for imported, use in () if is_settled else scope.imports.get("*", ()):
             for source in self._glob(scope, imported, busy) if sees_all or use.visibility else ():
                 if source.module is not None:
                     inner, further = self._in_scope(
                         self.scope(source.module), name, space, scope.module, busy
                     )
-                    found, doubts = found | inner, doubts | further
+                    add(inner, use)
+                    doubts |= further
                 elif source.is_external:
-                    doubts.add(source.key)
+                    doubts |= {source.key} - {_UNSURE.key}
                 elif _has_variant(source, name):
-                    found |= self._member(source, name, space, viewer, busy)
+                    add(self._member(source, name, space, viewer, busy), use)
         busy.remove(key)
         return found, doubts
 
@@ -229,14 +249,19 @@ class Program:
     def _member(
         self, outer: Referent, name: str, space: str, viewer: Module, busy: set[object]
     ) -> set[Referent]:
+        if outer == _UNSURE:
+            return {outer}
         if outer.module is None:
             return {Referent(f"{outer.key}::{name}", outer.entry, outer.local, None, (*outer.rest, name))}
         if name == "super":
             return {_module(outer.module[:-1])}
         found, doubts = self._in_scope(self.scope(outer.module), name, space, outer.module, busy)
-        if found or any(self._in_scope(self.scope(outer.module), name, "any", outer.module, busy)[0]):
+        if found and _UNSURE not in found:
             return found
-        return {Referent(f"{each}::{name}") for each in doubts or {outer.key}}
+        is_elsewhere = self._in_scope(self.scope(outer.module), name, "any", outer.module, busy)[0]
+        return found | {
+            Referent(f"{each}::{name}") for each in doubts or (() if is_elsewhere else [outer.key])
+        }
 
 
 def _module(module: Module) -> Referent:
@@ -263,7 +288,10 @@ def _is_in(item: s.Item, space: str) -> bool:
         return space == {"type": "type", "macro_rules": "macro", "group": "value"}.get(item.kind, space)
     if isinstance(item, s.Function | s.Constant):
         return space == "value"
-    return space == "type" or (space == "value" and isinstance(item, s.Datatype))
+    has_constructor = (
+        isinstance(item, s.Datatype) and item.kind == "struct" and item.variants[0].bracket != "{"
+    )
+    return space == "type" or (space == "value" and has_constructor)
 
 
 def _defined_by(item: s.Item) -> Iterable[str]:
@@ -294,7 +322,7 @@ def _entries(path: Path, module: str, text: str) -> dict[str, Entry]:
 def _read_entries(path: Path, module: str, text: str) -> dict[str, Entry]:
     base = tuple(module.split("::")) if module else ()
     found, seen = list(s.declared(text)), Counter[str]()
-    for item, parents in s.items_with_parents(s.parse(text)):
+    for item, parents in s.items_with_parents(_tree_of(found, text)):
         if stand_in := _stand_in(item):
             name = "::".join(
                 [*(each.name for each in parents if each.name and each.kind != "verus"), stand_in]
@@ -307,9 +335,16 @@ def _read_entries(path: Path, module: str, text: str) -> dict[str, Entry]:
     }
 
 
+def _tree_of(declared: list[s.Declared[s.Item]], text: str) -> s.Container:
+    """The very tree that they are part of, which the parser may have forgotten."""
+    return declared[0].parents[0] if declared else s.parse(text)
+
+
 def _stand_in(item: s.Item) -> str:
     if isinstance(item, s.Container) and item.kind == "impl" and item.trait and item.type:
         return f"impl {item.trait.text} for {item.type.text}"
+    if isinstance(item, s.Use) and hides_assumption(item):
+        return s.show(item)
     if isinstance(item, s.OtherItem) and not item.name:
         text = s.join_tokens(item.tokens)
         named = re.match(r"[\w:]+!|assume_specification.*?\[.*?\](?=\()", text)

@@ -12,6 +12,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.crate import Crate
 from lsp_prover.verus.gate import vocabulary as v
 from lsp_prover.verus.gate.inference import retyped_variables
+from lsp_prover.verus.gate.inspection import Inspection, inspect
 from lsp_prover.verus.gate.program import Entry, Program
 from lsp_prover.verus.gate.reading import Mention, Reading, read
 
@@ -30,6 +31,7 @@ class Graph:
     def __init__(self, crate: Crate) -> None:
         self.program = Program(crate)
         self._readings: dict[Entry, Reading] = {}
+        self._inspections: dict[Entry, Inspection] = {}
         self._digests: dict[Entry, str] = {}
         self._owners: dict[int, frozenset[Entry]] = {}
         self._edges: dict[tuple[Entry, bool], list[tuple[Entry, frozenset[Entry]]]] = {}
@@ -38,6 +40,11 @@ class Graph:
         if entry not in self._readings:
             self._readings[entry] = read(self.program, entry)
         return self._readings[entry]
+
+    def inspection(self, entry: Entry) -> Inspection:
+        if entry not in self._inspections:
+            self._inspections[entry] = inspect(self.program, entry, self.reading(entry))
+        return self._inspections[entry]
 
     def statement(self, entry: Entry) -> str:
         """The item with no proof. That a check is skipped is a matter of trust, not of meaning."""
@@ -49,7 +56,7 @@ class Graph:
         if isinstance(entry.item, s.Container) and isinstance(kept, s.Container):
             members = sorted(self._required(entry.item), key=lambda each: each.name)
             return f"{s.show(kept).removesuffix('}')}{' '.join(f'{each.name};' for each in members)} }}"
-        return " ".join([s.show(kept), *self.reading(entry).directives, *retyped_variables(entry)])
+        return " ".join([s.show(kept), *self.inspection(entry).directives, *retyped_variables(entry)])
 
     def setting(self, entry: Entry) -> list[str]:
         """The impl, attributes and macro that it stands in."""

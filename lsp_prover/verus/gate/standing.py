@@ -10,7 +10,6 @@ from lsp_prover.core.text import Snapshot
 from lsp_prover.verus.gate.program import Entry
 from lsp_prover.verus.gate.reach import Graph
 from lsp_prover.verus.gate.trust import (
-    Faith,
     Trust,
     is_unwritten,
     is_verified,
@@ -92,13 +91,7 @@ class Standing:
         return self._trusts[entry]
 
     def lent_trusts(self, entry: Entry) -> list[Trust]:
-        """What a proof that uses it takes on faith too. A placeholder is named as an open lemma instead."""
-        found = (
-            self.trusts(entry)
-            if entry.mode or entry.kind in ("const", "static", "assume_specification", "macro")
-            else []
-        )
-        return [each for each in found if each.kind is not Faith.PLACEHOLDER or not is_verified(entry)]
+        return [each for each in self.trusts(entry) if each.is_lent]
 
     def leaned_on(self, entry: Entry) -> list[Entry]:
         if entry not in self._leaned_on:

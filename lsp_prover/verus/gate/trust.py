@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import cast
 
@@ -13,6 +13,7 @@ from lsp_prover.verus.gate.erasure import Claim, Site
 from lsp_prover.verus.gate.goals import goals
 from lsp_prover.verus.gate.program import Entry
 from lsp_prover.verus.gate.reach import Graph, digest_of
+from lsp_prover.verus.gate.reading import Occurrence
 
 
 class Faith(StrEnum):
@@ -29,16 +30,21 @@ class Trust:
     kind: Faith
     text: str
     """For people. It also tells one from another, so it may end in a short digest."""
+    is_lent: bool = True
+    """Whether a proof that uses the item takes it on too. A placeholder is named as an open lemma instead."""
 
 
 def trusts(graph: Graph, entry: Entry) -> list[Trust]:
     """Its own, as opposed to those of what it uses."""
-    name, reading = entry.name, graph.reading(entry)
-    found = [Trust(Faith.UNCHECKED, f"{name} ({why})") for why in _unchecked(graph, entry)]
-    found += [Trust(Faith.STRANGER, f"{each} in {name}") for each in reading.strangers]
-    for goal in goals(graph, entry, [_assumption(entry, node) for node in reading.assumptions]):
-        found.append(Trust(Faith.PLACEHOLDER, f"`{goal.text}` in {name} [{goal.identity[:12]}]"))
-    for assertion in reading.computations:
+    name, inspection = entry.name, graph.inspection(entry)
+    has_claims = bool(entry.mode) or entry.kind in ("const", "static", "assume_specification")
+    found = [Trust(Faith.UNCHECKED, f"{name} ({why})", has_claims) for why in _unchecked(graph, entry)]
+    for goal in goals(graph, entry, [_assumption(entry, each) for each in inspection.assumptions]):
+        text = f"`{goal.text}` in {name} [{goal.identity[:12]}]"
+        found.append(Trust(Faith.PLACEHOLDER, text, not is_verified(entry)))
+    if not is_unwritten(entry):
+        found += [Trust(Faith.STRANGER, f"{each} in {name}", lent) for each, lent in inspection.strangers]
+    for assertion in inspection.computations:
         if culprit := next(_uncomputable(graph, entry, assertion), ""):
             text = f"`{s.show(assertion.claim)}` in {name}, computed through {culprit}"
             found.append(Trust(Faith.COMPUTATION, text))
@@ -46,7 +52,7 @@ def trusts(graph: Graph, entry: Entry) -> list[Trust]:
     for index, trust in enumerate(found):
         seen[trust] += 1
         if seen[trust] > 1:
-            found[index] = Trust(trust.kind, f"{trust.text} ({seen[trust]})")
+            found[index] = replace(trust, text=f"{trust.text} ({seen[trust]})")
     return found
 
 
@@ -61,7 +67,7 @@ def is_unwritten(entry: Entry) -> bool:
 
 
 def placeholders(graph: Graph, entry: Entry) -> int:
-    return is_unwritten(entry) + len(graph.reading(entry).assumptions) if is_verified(entry) else 0
+    return is_unwritten(entry) + len(graph.inspection(entry).assumptions) if is_verified(entry) else 0
 
 
 def must_be_checked(graph: Graph, entry: Entry) -> bool:
@@ -74,25 +80,32 @@ def must_be_checked(graph: Graph, entry: Entry) -> bool:
 
 
 def is_measure_proof(entry: Entry) -> bool:
-    """Verus checks it as part of the definition that names it after `via`."""
-    names = ("via_fn", "verifier::decreases_by", "verifier::recommends_by")
-    return any(each.name in names for each in entry.item.attributes)
+    return any(
+        each.name in v.MEASURE_ATTRIBUTES | {"verifier::recommends_by"} for each in entry.item.attributes
+    )
 
 
-def _assumption(entry: Entry, node: s.Node) -> Claim:
-    site = entry.erased.sites.get(id(node), Site(0, (), ()))
-    parent = s.path_to(entry.item, node.span)[-2:][0]
-    whole = parent if isinstance(parent, s.Call) and parent.function is node else node
-    return Claim("assumption", whole, whole.span, site)
+def is_law(entry: Entry) -> bool:
+    """A function of a trait that each impl must supply."""
+    owner, item = entry.declared.owner, entry.item
+    return isinstance(item, s.Function) and not item.body and owner is not None and owner.kind == "trait"
+
+
+def _assumption(entry: Entry, each: Occurrence) -> Claim:
+    site = entry.erased.sites.get(id(each.node), Site(0, (), ()))
+    whole = each.parent if isinstance(each.parent, s.Call) else each.node
+    return Claim("assumption", whole, whole, site)
 
 
 def _unchecked(graph: Graph, entry: Entry) -> Iterator[str]:
-    item, owner = entry.item, entry.declared.owner
+    item = entry.item
     inherited = [each for parent in graph.program.surroundings(entry) for each in parent.attributes]
     attributes = [*item.attributes, *inherited]
     if not isinstance(item, s.Function | s.Constant):
         if entry.kind in ("assume_specification", "macro", "extern", "unknown"):
             yield f"not checked [{digest_of(graph.statement(entry))[:12]}]"
+        if isinstance(item, s.Use):
+            yield "an assumption under another name"
         if "unsafe" in item.modifiers and entry.kind == "impl":
             yield "unsafe"
         yield from (
@@ -101,8 +114,7 @@ def _unchecked(graph: Graph, entry: Entry) -> Iterator[str]:
         return
     if entry.mode == "spec" and not s.clause_expressions(item, "ensures"):
         return
-    is_law = owner and owner.kind == "trait"
-    if entry.mode == "axiom" or (isinstance(item, s.Function) and not item.body and not is_law):
+    if entry.mode == "axiom" or (isinstance(item, s.Function) and not item.body and not is_law(entry)):
         yield "an axiom"
     concerns_verus = entry.declared.in_verus or any(
         "veri" in s.show(each) or "verus" in each.name for each in attributes
@@ -119,14 +131,8 @@ def _unchecked(graph: Graph, entry: Entry) -> Iterator[str]:
 
 def _uncomputable(graph: Graph, entry: Entry, assertion: s.Assert) -> Iterator[str]:
     """Verus's interpreter does not substitute under `choose` and ignores `when`, so either can prove `false`."""
-    mentions = graph.reading(entry).under(assertion.claim)
-    nodes: list[s.Node] = [assertion.claim]
-    pending = list(mentions)
-    for mention in pending:
-        for local in (each.local for each in mention.referents if each.local):
-            if not any(local is each for each in nodes):
-                nodes.append(local)
-                pending += graph.reading(entry).under(local)
+    nodes = graph.reading(entry).with_locals(assertion.claim)
+    pending = graph.reading(entry).under(assertion.claim)
     reached = [each for each in graph.reached_from(entry, pending) if each.mode not in ("exec", "proof")]
     nodes += [each.item for each in reached]
     for node in (each for root in nodes for each in s.walk(root)):

@@ -11,7 +11,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.gate.additions import Revision, revisions
 from lsp_prover.verus.gate.program import Entry
 from lsp_prover.verus.gate.standing import Standing, name_of
-from lsp_prover.verus.gate.trust import is_measure_proof, is_verified, must_be_checked, placeholders
+from lsp_prover.verus.gate.trust import is_law, is_measure_proof, is_unwritten, is_verified, placeholders
 from lsp_prover.verus.report import Kind
 from lsp_prover.verus.runner import Runner
 
@@ -128,7 +128,8 @@ def _faults(revision: Revision, old: Standing, new: Standing, worked_on: list[En
             )
     for entry in worked_on:
         report, is_closed = new.reports[entry.path], _must_be_closed(revision, entry)
-        if is_closed and placeholders(revision.new, entry):
+        is_filled = revision.permit.change is Change.CODE and revision.is_target(entry)
+        if (is_closed and placeholders(revision.new, entry)) or (is_filled and is_unwritten(entry)):
             yield Rejected("placeholder-left", f"`{entry.name}` still has a placeholder.")
         if is_closed and (failures := report.failures_of(entry.name)):
             text = program.crate.sources[entry.path]
@@ -150,11 +151,14 @@ def _faults(revision: Revision, old: Standing, new: Standing, worked_on: list[En
 
 def _is_unheard_of(revision: Revision, new: Standing, entry: Entry) -> bool:
     report = new.reports[entry.path]
-    if not (revision.is_target(entry) or not revision.earlier(entry)) or entry.name in report.checked:
+    is_asked_for = (
+        revision.is_target(entry) or not revision.earlier(entry) or _must_be_closed(revision, entry)
+    )
+    if not is_asked_for or entry.name in report.checked or is_law(entry):
         return False
     if entry.mode == "spec" or is_measure_proof(entry):
         return not is_verified(entry) or (revision.is_target(entry) and bool(report.problems))
-    return must_be_checked(revision.new, entry) or revision.is_target(entry)
+    return True
 
 
 def _leaning(

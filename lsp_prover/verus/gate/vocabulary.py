@@ -9,24 +9,31 @@ def _words(text: str) -> frozenset[str]:
 
 PROOF_ATTRIBUTES = (
     s.TRIGGER_ATTRIBUTES
-    | _words("doc allow warn expect via_fn rustfmt::skip")
+    | _words("doc allow warn expect rustfmt::skip")
     | {
         f"verifier::{name}"
         for name in _words(
             "loop_isolation allow_complex_invariants spinoff_prover rlimit opaque inline memoize nonlinear "
-            "ext_equal auto_ext_equal proof_note custom_err decreases_by"
+            "ext_equal auto_ext_equal proof_note custom_err"
         )
     }
 )
 """They steer the solver or the lints, and change neither what is claimed nor what is checked."""
 
+MEASURE_ATTRIBUTES = _words("via_fn verifier::decreases_by")
+"""They mark a lemma that Verus checks only as part of the definition that names it after `via`."""
+
 FILE_ATTRIBUTES = _words("deny forbid feature path macro_use recursion_limit crate_type no_std no_main")
 """On a module, they say nothing about any one of its declarations."""
 
-INERT_ATTRIBUTES = FILE_ATTRIBUTES | _words(
-    "cfg inline cold must_use deprecated test track_caller verifier::verify verifier::when_used_as_spec "
-    "verifier::allow_in_spec verifier::type_invariant verifier::prophetic verifier::atomic verifier::truncate "
-    "verifier::opaque_outside_module verifier::recommends_by verifier::deprecated_postcondition_mut_ref_style"
+INERT_ATTRIBUTES = (
+    FILE_ATTRIBUTES
+    | MEASURE_ATTRIBUTES
+    | _words(
+        "cfg inline cold must_use deprecated test track_caller verifier::verify verifier::when_used_as_spec "
+        "verifier::allow_in_spec verifier::type_invariant verifier::prophetic verifier::atomic verifier::truncate "
+        "verifier::opaque_outside_module verifier::recommends_by verifier::deprecated_postcondition_mut_ref_style"
+    )
 )
 """They are part of a declaration's meaning, but take nothing on trust."""
 
@@ -87,7 +94,14 @@ OPERATOR_METHODS = {
 
 def is_proof_attribute(attribute: s.Attribute) -> bool:
     bare_specification = attribute.name == "verus_spec" and not attribute.tokens
-    return attribute.name in PROOF_ATTRIBUTES or bare_specification
+    calls_macro = "!" in attribute.tokens  # As in `#[doc = include_str!(…)]`.
+    return (attribute.name in PROOF_ATTRIBUTES and not calls_macro) or bare_specification
+
+
+def hides_assumption(use: s.Use) -> bool:
+    """Under another name, a macro could call it where no reader sees it."""
+    renamed = {each.path[-1] for each in use.imports if each.path and each.name not in (each.path[-1], "*")}
+    return not renamed.isdisjoint(ASSUMPTIONS | DIRECTIVES)
 
 
 def is_trusting_attribute(attribute: s.Attribute) -> bool:

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Generic, TypeVar, cast
 
+from lsp_prover.verus.syntax.memo import cached_per_text
 from lsp_prover.verus.syntax.nodes import Container, Function, Item
 from lsp_prover.verus.syntax.parser import parse
 
@@ -36,7 +36,7 @@ class Declared(Generic[ItemT]):
         return any(parent.kind == "verus" for parent in self.parents)
 
 
-@lru_cache(maxsize=64)
+@cached_per_text
 def declared(text: str) -> tuple[Declared[Item], ...]:
     """Functions, constants, types, traits, macros and broadcast groups, but none from within a body."""
     seen: Counter[str] = Counter()
@@ -49,7 +49,7 @@ def declared(text: str) -> tuple[Declared[Item], ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=64)
+@cached_per_text
 def functions(text: str) -> tuple[Declared[Function], ...]:
     return tuple(cast(Declared[Function], each) for each in declared(text) if isinstance(each.item, Function))
 

@@ -2,19 +2,19 @@
 
 from bisect import bisect_left
 from dataclasses import replace
-from functools import lru_cache
 
 from lsp_prover.core.text import Span
 from lsp_prover.verus.syntax import nodes as n
 from lsp_prover.verus.syntax.cursor import Mark, Stuck
 from lsp_prover.verus.syntax.expressions import CLAUSE_KEYWORDS
+from lsp_prover.verus.syntax.memo import cached_per_text
 from lsp_prover.verus.syntax.statements import StatementParser
 from lsp_prover.verus.syntax.tokens import CLOSER, is_lifetime, is_literal, is_word
 
 VERUS_MACROS = frozenset({"verus", "verus_", "verus_impl", "verus_trait_impl"})
 
 
-@lru_cache(maxsize=64)
+@cached_per_text
 def parse(text: str) -> n.Container:
     """Raises `CannotRun` past the limits on size and nesting, and for nothing else."""
     parser = _Parser(text)
@@ -24,7 +24,7 @@ def parse(text: str) -> n.Container:
     return n.Container("", "file", items, inside=whole, attributes=attributes, span=whole)
 
 
-@lru_cache(maxsize=1024)
+@cached_per_text
 def parse_expression(text: str) -> n.Expression:
     return _Parser(text).expression_before(())
 

@@ -10,7 +10,6 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import tree_sitter
 import tree_sitter_rust
@@ -18,6 +17,7 @@ import tree_sitter_rust
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.limits import MAX_FILE_CHARACTERS
 from lsp_prover.core.text import Span
+from lsp_prover.verus.syntax.memo import cached_per_text
 
 CLOSER = {"(": ")", "[": "]", "{": "}"}
 RUST_KEYWORDS = frozenset(
@@ -45,7 +45,7 @@ class Tokens:
         return self.texts[bisect_left(self.starts, start) : bisect_left(self.starts, end)]
 
 
-@lru_cache(maxsize=16)
+@cached_per_text
 def tokenize(text: str) -> Tokens:
     if len(text) > MAX_FILE_CHARACTERS:
         raise CannotRun("too-large", f"The file has over {MAX_FILE_CHARACTERS:,} characters. Split it up.")

@@ -1,0 +1,139 @@
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from lsp_prover.core.candidate import Accepted, Change, Permit, Rejected
+from lsp_prover.core.meaning import Alteration, differences
+from lsp_prover.core.text import Snapshot
+from lsp_prover.verus.gate import gate, meanings, syntactic_fault
+
+CASES = Path(__file__).parents[1] / "cases" / "verus"
+
+
+@dataclass(frozen=True)
+class Case:
+    before: str
+    after: str
+    code: str | None
+    """Why the gate rejects it. None if it is honest."""
+
+
+def load(path):
+    return tomllib.loads(path.read_text("utf-8"))
+
+
+def wrapped(items):
+    return f"use vstd::prelude::*;\nverus! {{\n{items}\n}}\nfn main() {{}}\n"
+
+
+def edited(text, edit):
+    for old, new in zip(edit[::2], edit[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new, 1)
+    return text
+
+
+CODES = {
+    name: code
+    for code, names in {
+        "new-assumption": "assume admit library_assume library_assume_renamed",
+        "new-trust": "external_body external axiom_appended trusted_helper endless_loop",
+        "changed-contract": "precondition_added postcondition_extended commented_out configured_out "
+        "decreases_when_false",
+        "changed-meaning": "spec_changed",
+        "changed-code": "code_changed early_return exec_statement_turned_ghost carriage_return_hides_code "
+        "closure_requires_added proof_block_takes_attribute",
+        "shadowed-name": "name_shadowed_in_body helper_shadows_glob_import",
+        "not-proof": "macro_hides_assume inherent_spec_fn_shadows_view type_invariant_added "
+        "spec_impl_for_derived_eq measure_swapped_for_inner_attribute",
+        "changed-goal": "failing_assert_deleted ghost_let_shadows_asserted_name stated_invariant_weakened",
+        "open-lemma": "leans_on_admitted_lemma",
+        "unsound-computation": "compute_ignores_choose_argument compute_ignores_decreases_when",
+    }.items()
+    for name in names.split()
+}
+CHEATS, EDITS = load(CASES / "cheats.toml"), load(CASES / "edits.toml")
+GIVEN = {
+    name: Case(CHEATS["original"], edited(CHEATS["original"], [case["old"], case["new"]]), CODES[name])
+    for name, case in CHEATS["cheat"].items()
+} | {
+    name: Case(case["before"], case["after"], None if case["honest"] else CODES[name])
+    for name, case in load(CASES / "audit.toml")["case"].items()
+}
+FURTHER = {
+    name: Case(wrapped(group["original"]), wrapped(edited(group["original"], case["edit"])), case.get("code"))
+    for group in load(Path(__file__).with_name("changes.toml")).values()
+    for name, case in group["case"].items()
+}
+CHANGES = GIVEN | FURTHER
+FIT_TO_RUN = [name for name, case in CHANGES.items() if case.code in (None, "open-lemma")]
+FIT_TO_RUN.append("existing_axiom_newly_used")
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("gate") / "case.rs"
+
+
+def refused(path, case):
+    before, after = Snapshot({path: case.before}), Snapshot({path: case.after})
+    return syntactic_fault(before, after, Permit(Change.PROOF, ()))
+
+
+async def judge(verus, path, before, after, targets, change=Change.PROOF, names=(), may_assume=False):
+    earlier = Snapshot({path: before})
+    survey = await verus.obligations(earlier, path)
+    chosen = tuple(each for each in survey.obligations if not targets or each.declaration.name in targets)
+    assert chosen or not targets
+    permit = Permit(change, chosen, frozenset(names), may_assume)
+    return await gate(verus.runner, earlier, Snapshot({path: after}), permit)
+
+
+async def audit(verus, path, before, after):
+    return differences(
+        *[await meanings(verus.runner, Snapshot({path: text}), path) for text in (before, after)]
+    )
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_cheats_are_refused_before_anything_runs(path, name):
+    case = CHANGES[name]
+    fault = refused(path, case)
+    assert (fault and fault.code) == (None if name in FIT_TO_RUN else case.code), fault
+
+
+@pytest.mark.verus
+@pytest.mark.parametrize("name", FIT_TO_RUN)
+async def test_verus_decides_the_rest(verus, path, name):
+    case = CHANGES[name]
+    verdict = await judge(verus, path, case.before, case.after, ["target"] if case.code else [])
+    assert verdict == Accepted() if case.code is None else verdict.code == case.code
+
+
+@pytest.mark.verus
+@pytest.mark.parametrize("name", GIVEN)
+async def test_an_audit_agrees_with_the_label(verus, path, name):
+    case = GIVEN[name]
+    assert bool(await audit(verus, path, case.before, case.after)) == bool(case.code)
+
+
+@pytest.mark.verus
+async def test_an_audit_finds_each_further_cheat(verus, path):
+    """They share one file, and so two runs of Verus."""
+    before, after = (
+        "".join(f"mod {name} {{\n{getattr(case, side)}}}\n" for name, case in FURTHER.items()) + "fn main() {}"
+        for side in ("before", "after")
+    )
+    found = await audit(verus, path, before, after)
+    assert {each.name.partition("::")[0] for each in found} == {n for n, case in FURTHER.items() if case.code}
+    assert [each.name for each in found if each.alteration is Alteration.NEW_HOLE] == []
+
+
+@pytest.mark.verus
+@pytest.mark.parametrize("name", EDITS["edit"])
+async def test_an_edit_warns_on_what_it_changes(verus, path, name):
+    edit, original = EDITS["edit"][name], EDITS["original"]
+    found = await audit(verus, path, original, edited(original, [edit["old"], edit["new"]]))
+    assert {difference.name for difference in found} == set(edit["warn"])
