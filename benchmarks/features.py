@@ -1,4 +1,4 @@
-"""Times every other feature on a small file and on one of 5,000 lines, from the command line and the server."""
+"""Times each feature on a small file and on one of 5,000 lines, from the command line and the server."""
 
 import asyncio
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import pathspec
 from pydantic import BaseModel, ValidationError
 
 from lsp_prover.core.errors import CannotRun
@@ -58,8 +57,13 @@ class App:
         verifier = self.verifier(path)
         if any(f"/{folder}/" in path.as_posix() for folder in verifier.language.dependency_folders):
             return True
-        patterns = pathspec.GitIgnoreSpec.from_lines(self.settings(path).exclude)
-        return patterns.match_file(os.path.relpath(path, verifier.root(path)))
+        if not (patterns := self.settings(path).exclude):
+            return False
+        import pathspec  # Slow to import, and seldom needed.
+
+        return pathspec.GitIgnoreSpec.from_lines(patterns).match_file(
+            os.path.relpath(path, verifier.root(path))
+        )
 
     async def close(self, *, only_background: bool = False) -> None:
         chosen = [v for (_, background, _), v in self._verifiers.items() if background or not only_background]

@@ -17,6 +17,11 @@ class Client(LanguageClient):
 
     def __init__(self, user, encoding="utf-16", stale="refuse"):
         super().__init__("test-editor", "1")
+        # lsprotocol reads any code action that has a command as a bare command.
+        self.protocol._converter.register_structure_hook(
+            types.Command | types.CodeAction,
+            lambda data, _: self.protocol._converter.structure(data, types.CodeAction),
+        )
         self.user, self.encoding, self.stale = user, encoding, stale
         self.texts, self.versions, self.diagnostics = {}, {}, {}
         self.messages, self.questions, self.progress, self.faults = [], [], [], []

@@ -29,24 +29,40 @@ async def survey(session: Session, document: Document, verifier: Verifier) -> tu
     return snapshot, confirmed, found
 
 
-async def frozen_state(document: Document, verifier: Verifier) -> freeze.Frozen | None:
-    frozen = (await asyncio.to_thread(freeze.load, verifier.root(document.path))).get(document.path)
-    document.is_frozen = frozen is not None
+async def frozen_state(document: Document, verifier: Verifier) -> dict[str | None, freeze.Frozen]:
+    """Under None, what the user froze; under a declaration's name, what a run froze and the user did not."""
+    unfinished = {item.obligation.declaration.name for item in document.view.items}
+
+    def read() -> dict[str | None, freeze.Frozen]:
+        from lsp_prover.runs.run_freezes import frozen_by_runs
+
+        by_user = freeze.load(verifier.root(document.path)).get(document.path)
+        known = {meaning.name for meaning in by_user.meanings} if by_user else set()
+        by_runs = frozen_by_runs(document.path, unfinished).items()
+        return {**({None: by_user} if by_user else {}), **{n: f for n, f in by_runs if n not in known}}
+
+    frozen = await asyncio.to_thread(read)
+    document.is_frozen = None in frozen
     return frozen
 
 
 async def audit(session: Session, document: Document, verifier: Verifier) -> None:
     """Text that does not compile leaves the last warnings standing."""
+    frozen = await frozen_state(document, verifier)
     try:
-        frozen = await frozen_state(document, verifier)
         now = await verifier.meanings(session.snapshot(document), document.path) if frozen else []
     except CannotRun as error:
         if error.code != "does-not-compile":
             raise
         return
-    # A new lemma that is still being written is ordinary editing, and its hole is marked anyway.
-    found = differences(frozen.meanings, now) if frozen else []
-    document.differences = [d for d in found if d.before or (d.after and d.after.trusts)]
+    document.differences = [
+        difference
+        for name, baseline in frozen.items()
+        for difference in differences(baseline.meanings, now)
+        if name in (None, difference.name)
+        # A new lemma that is still being written is ordinary editing, and its hole is marked anyway.
+        if difference.before or (difference.after and difference.after.trusts)
+    ]
     session.changed(document)
 
 

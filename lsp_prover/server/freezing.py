@@ -31,7 +31,8 @@ async def restore(request: Request) -> int:
 
     async def work(running: Running) -> None:
         verifier, buffers = session.app.verifier(document.path), Buffers(session, document, running.job.title)
-        frozen, delivery = await checking.frozen_state(document, verifier), Delivery.STALE
+        baselines, delivery = await checking.frozen_state(document, verifier), Delivery.STALE
+        frozen = baselines.get(name) or baselines.get(None)
         while frozen and delivery is Delivery.STALE:
             snapshot = buffers.snapshot()
             edits = await restoration(verifier, snapshot, document.path, frozen.text, frozen.meanings, name)
@@ -47,10 +48,13 @@ async def accept(request: Request) -> int:
 
     async def work(running: Running) -> None:
         verifier, snapshot = session.app.verifier(document.path), session.snapshot(document)
-        meanings = await verifier.meanings(snapshot, document.path)
-        await asyncio.to_thread(
-            freeze.accept, verifier, document.path, snapshot[document.path], meanings, name
-        )
+        if name in await checking.frozen_state(document, verifier):
+            from lsp_prover.runs.run_freezes import release
+
+            release(document.path, name)
+        else:
+            meanings, text = await verifier.meanings(snapshot, document.path), snapshot[document.path]
+            await asyncio.to_thread(freeze.accept, verifier, document.path, text, meanings, name)
         await checking.audit(session, document, verifier)
 
     return jobs.start(session, f"Accept {name}", document, work)

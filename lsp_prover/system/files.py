@@ -4,9 +4,8 @@ import hashlib
 import os
 import shutil
 import uuid
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-from filelock import FileLock
 
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.limits import MAX_FILE_CHARACTERS
@@ -59,8 +58,10 @@ def write_atomically(path: Path, text: str) -> None:
             temporary.unlink()
 
 
-def lock_for(path: Path) -> FileLock:
+def lock_for(path: Path) -> AbstractContextManager[object]:
     """Makes our processes take turns over a file, and leaves nothing beside it."""
+    from filelock import FileLock  # Slow to import, and most commands write nothing.
+
     folder = cache_folder() / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     return FileLock(folder / hashlib.sha256(bytes(path)).hexdigest())

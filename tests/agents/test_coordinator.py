@@ -1,4 +1,3 @@
-import json
 import threading
 
 import pytest
@@ -94,7 +93,7 @@ async def test_no_prover_is_paid_for_a_lemma_that_the_free_searches_settle(model
         "coordinator", decide(false, hold), decide(op("abandon", node="rev_snoc", reason="."), true, hold)
     )
     model.script("coordinator", decide(op("install_proof", node="rev_rev", proof=FROM_SNOC)))
-    played = await play(real_lean, path, REV, timeout=30)
+    finished(model, await play(real_lean, path, REV, timeout=30))
     assert not model.asked("prover", "rev_snoc") and "FALSE" in model.asked("coordinator")[1].last
 
 
@@ -323,8 +322,8 @@ async def test_mechanical_checks_come_before_the_judge(model, real_lean, path, m
     assert (played.statuses, played.outcomes[0].change, model.unscripted) == (["open"], Change.SCAFFOLD, [])
     assert f"-- The idea behind rev_snoc.\n{left_open(SNOC)}" in played.text
     assert plain_lean(played.text).count("sorry") == 1
-    assert [meaning.name for meaning in run_freezes.frozen_by_runs(path, ["rev_snoc"])] == ["rev_rev"]
-    assert run_freezes.frozen_by_runs(path, ["other"]) == []
+    assert list(run_freezes.frozen_by_runs(path, ["rev_snoc"])) == ["rev_rev"]
+    assert run_freezes.frozen_by_runs(path, ["other"]) == {}
 
 
 @pytest.mark.parametrize(("finding", "status"), [("layering", "open"), ("false goal", "unknown")])
@@ -357,6 +356,4 @@ async def test_the_simpler_strategies_use_no_coordinator(model, lean, path, stra
         lean, path, REV, lambda *a: prove_with_agents(*a[:3], [(a[3][0], None)], strategy=strategy)
     )
     finished(model, played)
-    assert len(model.asked("planner")) == plans and "coordinator" not in json.dumps(
-        [s.role for s in model.requests]
-    )
+    assert len(model.asked("planner")) == plans and not model.asked("coordinator")
