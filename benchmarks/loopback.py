@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 Json = dict[str, Any]
@@ -49,7 +50,11 @@ class Seen:
     def messages(self) -> list[tuple[str, str]]:
         """Pairs of `user`, `assistant` or `tool`, and the text."""
         items = self.body.get("input") or self.body["messages"]
-        return [(_sender(item), _text(item)) for item in items if item.get("role") != "system"]
+        parts = []
+        for item in items:
+            is_joined = item.get("role") == "user" and isinstance(item["content"], list)
+            parts += [{"role": "user"} | block for block in item["content"]] if is_joined else [item]
+        return [(_sender(part), _text(part)) for part in parts if part.get("role") != "system"]
 
     @property
     def heading(self) -> str:
@@ -68,7 +73,7 @@ class Seen:
     def turn(self) -> int:
         """How many replies the conversation already holds."""
         senders = [sender for sender, _ in self.messages]
-        return sum(a == "assistant" != b for a, b in zip(senders, senders[1:], strict=False))  # noqa: RUF007
+        return sum(a == "assistant" != b for a, b in pairwise(senders))
 
     @property
     def output_limit(self) -> int:
@@ -190,9 +195,7 @@ def _halves(text: str) -> list[str]:
 
 
 def _sender(item: Json) -> str:
-    content = item.get("content")
-    is_result = isinstance(content, list) and content[0].get("type") == "tool_result"
-    return "tool" if is_result or "output" in item else str(item.get("role", "assistant"))
+    return "tool" if "tool_use_id" in item or "output" in item else str(item.get("role", "assistant"))
 
 
 def _text(part: Any) -> str:

@@ -4,6 +4,7 @@ A conversation that the run's record already holds is played back from there, by
 live where the record ends. So code that is run again after a crash pays for no finished call twice.
 """
 
+import functools
 import inspect
 import json
 from collections import deque
@@ -91,7 +92,7 @@ class Conversation(Generic[T]):
         self._speaker = Speaker(name, role, subject)
         self._system = system
         self._tools = {tool.name: tool for tool in tools}
-        self._specs = tuple(map(_spec, tools))
+        self._specs = tuple(_spec(tool.name, tool.arguments) for tool in tools)
         usual, self._effort = models.choice(role)
         self._model = model or usual
         self._messages = [m for earlier in continues for m in _answered(models.journal.transcript(earlier))]
@@ -224,7 +225,8 @@ class _PlainSchema(GenerateJsonSchema):
         return False
 
 
-def _spec(tool: Tool[Any, Any]) -> ToolSpec:
+@functools.cache
+def _spec(name: str, arguments: type[BaseModel]) -> ToolSpec:
     def plain(part: dict[str, Any]) -> dict[str, Any]:
         """Drops what costs tokens and tells the model nothing."""
         if "$ref" in part or "oneOf" in part or isinstance(part.get("type"), str):
@@ -232,6 +234,6 @@ def _spec(tool: Tool[Any, Any]) -> ToolSpec:
             return {k: v for k, v in part.items() if k not in idle and (k != "default" or v)}
         return part
 
-    full = tool.arguments.model_json_schema(schema_generator=_PlainSchema)
+    full = arguments.model_json_schema(schema_generator=_PlainSchema)
     schema = json.loads(json.dumps(full), object_hook=plain)
-    return ToolSpec(tool.name, inspect.cleandoc(schema.pop("description", "")), schema)
+    return ToolSpec(name, inspect.cleandoc(schema.pop("description", "")), schema)

@@ -53,9 +53,9 @@ def lookups(goal: Goal) -> list[Tool[Any, Any]]:
     async def test(given: Conjecture) -> str:
         draft = goal.verifier.compose(goal.snapshot, goal.target, Draft("", given.lemmas))
         after = goal.snapshot.apply(draft.edits)
-        names = {declaration.name for declaration in goal.added_in(after)}
         if not isinstance(verdict := await vet_scaffold(goal, after), Accepted):
             return refusal(verdict)
+        names = {declaration.name for declaration in goal.added_in(after)}
         survey = await goal.verifier.obligations(after, goal.target.declaration.path)
         holes = [hole for hole in survey.obligations if hole.declaration.name in names]
         found = zip(holes, await refute_each(goal, after, holes), strict=True)
@@ -72,7 +72,8 @@ def lookups(goal: Goal) -> list[Tool[Any, Any]]:
 
 async def vet_scaffold(goal: Goal, after: Snapshot) -> Accepted | Rejected | Unknown:
     """A model's text must pass this before any part of the verifier that does not vet it runs it."""
-    names = frozenset({goal.target.declaration.name, *(added.name for added in goal.added_in(after))})
+    added = await asyncio.to_thread(goal.added_in, after)
+    names = frozenset(declaration.name for declaration in (goal.target.declaration, *added))
     return await goal.verifier.gate(goal.snapshot, after, Permit(Change.SCAFFOLD, goal.targets, names, True))
 
 

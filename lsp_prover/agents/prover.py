@@ -142,7 +142,7 @@ class Bench(Generic[T]):
     async def _own_holes(self, drafted: Snapshot) -> list[Obligation]:
         """What the draft leaves open, one for each job, without the user's other holes."""
         goal, path = self.goal, self.goal.target.declaration.path
-        drift = Drift(goal.text, drafted[path])
+        drift = await asyncio.to_thread(Drift, goal.text, drafted[path])
         holes = goal.verifier.scan(path, goal.text)
         others = {drift.follow(hole.span) for hole in holes if hole.span != goal.target.span}
         names = {added.name for added in goal.added_in(drafted)}
@@ -154,7 +154,7 @@ class Bench(Generic[T]):
         return list(own.values())
 
     async def _try(self, drafts: Sequence[Draft]) -> str | Done[T]:
-        goal, candidates = self.goal, [self.compose(draft) for draft in drafts]
+        goal, candidates = self.goal, await asyncio.to_thread(list, map(self.compose, drafts))
         if self.lemmas_only:
             return await self._finish(goal.snapshot.apply(candidates[0].edits))
         feedbacks = await goal.verifier.attempt(goal.snapshot, goal.target, candidates, goal.check_deadline)

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import anthropic
@@ -36,7 +37,13 @@ async def stream(client: anthropic.AsyncAnthropic, request: Request, meter: Mete
         # The first mark is shared by every worker in a role; the second follows this conversation.
         "system": [{"type": "text", "text": request.system, "cache_control": cached}],
         "cache_control": cached,
-        "messages": [_turn(message, request.model) for message in request.messages],
+        "messages": [
+            {
+                "role": "assistant" if is_reply else "user",
+                "content": [block for message in some for block in _blocks(message, request.model)],
+            }
+            for is_reply, some in groupby(request.messages, lambda message: isinstance(message, Reply))
+        ],
     }
     if request.tools:
         options["tools"] = [
@@ -72,19 +79,17 @@ async def stream(client: anthropic.AsyncAnthropic, request: Request, meter: Mete
     )
 
 
-def _turn(message: Message, model: str) -> dict[str, Any]:
-    """The API joins consecutive turns of one role."""
+def _blocks(message: Message, model: str) -> list[dict[str, Any]]:
     if isinstance(message, Prompt):
-        return {"role": "user", "content": message.text}
+        return [{"type": "text", "text": message.text}]
     if not isinstance(message, Reply):
-        result = {"type": "tool_result", "tool_use_id": message.call, "content": message.text}
-        return {"role": "user", "content": [result]}
+        return [{"type": "tool_result", "tool_use_id": message.call, "content": message.text}]
     if message.model == model and message.native:
-        return {"role": "assistant", "content": list(message.native)}
+        return list(message.native)
     blocks: list[dict[str, Any]] = [{"type": "text", "text": message.text.strip() or "…"}]
     for call in message.calls:
         arguments = {}
         with suppress(ValueError, TypeError):
             arguments = dict(json.loads(call.arguments))
         blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments})
-    return {"role": "assistant", "content": blocks}
+    return blocks

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import json
 import time
 import uuid
 from collections.abc import Sequence
@@ -82,7 +83,8 @@ class Models:
 
     async def _call_once(self, speaker: Speaker, request: Request) -> Reply:
         provider, client = await asyncio.to_thread(_connect, request.model)
-        wanted = _OUTPUT_TOKENS[request.effort]
+        # Some local servers refuse a limit that their small context could not hold.
+        wanted = _OUTPUT_TOKENS[request.effort] // (4 if request.model.startswith("local:") else 1)
         async with client, self.budget.reserve(request.model, prices.most_input(request), wanted) as limit:
             request = replace(request, max_output_tokens=limit)
             call, meter, began = uuid.uuid4().hex[:12], Meter(), time.monotonic()
@@ -100,7 +102,7 @@ class Models:
             # This charge stands if the process dies before the reply is in.
             self.journal.charge(bill(prices.likely_usage(request, 0), True))
             try:
-                reply: Reply = await provider.stream(client, request, meter)
+                reply = _encodable(await provider.stream(client, request, meter))
             except BaseException as error:
                 settle(None if meter.started or isinstance(error, asyncio.CancelledError) else Usage())
                 if isinstance(error, provider.ERRORS):
@@ -121,6 +123,17 @@ async def check_model(model: str) -> Check:
         return Check("model", False, str(error))
     await client.close()
     return Check("model", True, model)
+
+
+def _encodable(reply: Reply) -> Reply:
+    """JSON can spell half a character, which could be neither sent back nor written to a file."""
+
+    def whole(text: str) -> str:
+        return text.encode(errors="replace").decode()
+
+    calls = tuple(replace(call, arguments=whole(call.arguments)) for call in reply.calls)
+    native = json.loads(whole(json.dumps(reply.native, ensure_ascii=False)))
+    return replace(reply, text=whole(reply.text), calls=calls, native=tuple(native))
 
 
 def _connect(model: str) -> tuple[Any, Any]:

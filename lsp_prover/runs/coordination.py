@@ -94,7 +94,8 @@ class _Loop:
     async def close(self) -> None:
         self._closing = True
         for task in self.tasks.values():
-            task.cancel()
+            if not task.cancelling():
+                task.cancel()
         await asyncio.gather(*self.tasks.values(), return_exceptions=True)
 
     def _has_coordinator(self) -> bool:
@@ -130,7 +131,7 @@ class _Loop:
 
     def _follow_state(self) -> None:
         for job, task in self.tasks.items():
-            if job not in self._state.running and task is not asyncio.current_task():
+            if job not in self._state.running and not task.cancelling():
                 task.cancel()
         self._start_workers()
         self.changed.set()

@@ -29,7 +29,7 @@ async def plan(board: Board, running: Running) -> None:
     )
     goals = [await checker.goal(workspace, name) for name in names]
     failed = [note for note in notes if note.topic is Topic.FAILED_ROUTE]
-    failed += [route for name in names if (route := failed_route(running.workspace, name, "It is stuck."))]
+    failed += filter(None, (failed_route(running.workspace, name, "It is stuck.") for name in names))
 
     async def translate(proposal: Plan, lemmas: list[Node], number: int) -> Contribution | GiveUp:
         built = list(lemmas)

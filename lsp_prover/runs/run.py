@@ -69,7 +69,9 @@ class Run:
 
     @property
     def failure(self) -> CannotRun | None:
-        """What stopped a worker, if that was neither the goal nor the budget."""
+        """What stopped a worker, if that was neither the goal nor the budget, and work is left undone."""
+        if (tasks := self._record.history.tasks) and not any(task.workspace.unfinished for task in tasks):
+            return None
         return next((stop for stop in self.crew.stops if not isinstance(stop, BudgetSpent)), None)
 
     def progress(self, message: str) -> None:

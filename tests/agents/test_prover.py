@@ -49,7 +49,7 @@ async def test_a_diagnosis_reaches_the_outcome(model, lean, path, name):
 
 @pytest.mark.parametrize("name", MODELS)
 async def test_the_budget_stops_a_model_that_never_does(model, lean, path, name):
-    model.script("", call("edit", old="nothing", new="more"), forever=True)
+    model.script("", call("evaluate", term="1"), forever=True)
     played = await play(lean, path, EASY, model=name, budget=0.3, token_budget=150_000)
     assert played.statuses == ["unknown"] and "budget" in played.outcomes[0].diagnosis.summary
     assert 0.8 < played.run.models.budget.used <= 1 and played.run.failure is None
@@ -117,7 +117,8 @@ async def test_two_provers_helpers_of_one_name_both_land(model, lean, path):
 
 
 async def test_each_hole_of_a_declaration_gets_its_own_proof(model, lean, path):
-    text = "namespace A\ntheorem two (n : Nat) : n + 0 = n ∧ 0 < n + 1 := by\n  constructor\n  · sorry\n  · sorry\nend A\n"
+    text = "namespace A\ntheorem two (n : Nat) : n + 0 = n ∧ 0 < n + 1 := by\n  constructor\n"
+    text += "  · sorry\n  · sorry\nend A\n"
     model.script("prover", submit("exact Nat.succ_pos n"), about="(hole 2)")
     model.script("prover", submit("exact aux n", helpers="theorem aux (n : Nat) : n + 0 = n := rfl"))
     played = await play(lean, path, text)

@@ -115,6 +115,8 @@ async def test_failures_are_named_and_hold_no_key(model, name, step, code):
         replace(call("answer", value=1), end="length"),
         Answer(calls=(("answer", '{"value": }'),)),
         say(""),
+        say("half a character: \ud83d"),
+        call("double", value="\ud83d"),
     ],
 )
 async def test_one_slip_is_survived(model, name, slip):
