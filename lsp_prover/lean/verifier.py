@@ -1,15 +1,18 @@
 """Lean's side of the `Verifier` protocol. Each method hands over to the module that does the work."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
-from lsp_prover.core.candidate import Candidate, Draft, Permit, Verdict
+from lsp_prover.core.candidate import Candidate, Draft, Feedback, Permit, Split, Verdict
+from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration, Obligation, Survey
+from lsp_prover.core.outcome import Diagnosis
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
-from lsp_prover.core.verifier import Language
-from lsp_prover.lean import compose, gate, lake, meanings, obligations, scanner
+from lsp_prover.core.verifier import Answer, Check, Language, Question
+from lsp_prover.lean import attempt, compose, gate, lake, meanings, obligations, query, scanner
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import CONFIGURATION, project_of
 
@@ -67,6 +70,33 @@ class LeanVerifier:
 
     async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
         return await meanings.meanings(self.pool, path, snapshot[path])
+
+    async def attempt(
+        self, snapshot: Snapshot, target: Obligation, candidates: Sequence[Candidate], deadline: Deadline
+    ) -> list[Feedback]:
+        return await attempt.attempt(self.pool, snapshot, target, candidates, deadline)
+
+    async def search(
+        self, snapshot: Snapshot, target: Obligation, deadline: Deadline, avoid: frozenset[str] = frozenset()
+    ) -> Candidate | Diagnosis:
+        from lsp_prover.lean.search.entry import search
+
+        return await search(self.pool, snapshot, target, deadline, avoid)
+
+    async def split(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> list[Split]:
+        from lsp_prover.lean.split import split
+
+        return await split(self.pool, snapshot, target, deadline)
+
+    async def query(
+        self, snapshot: Snapshot, target: Obligation, question: Question, deadline: Deadline
+    ) -> Answer:
+        return await query.query(self.pool, snapshot, target, question, deadline)
+
+    async def doctor(self, folder: Path) -> list[Check]:
+        from lsp_prover.lean.doctor import doctor
+
+        return await doctor(self.pool, folder)
 
     async def close(self) -> None:
         await self.pool.close()

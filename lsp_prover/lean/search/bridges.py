@@ -1,0 +1,95 @@
+"""Facts about Lean's library that its automation does not use unless told."""
+
+from collections.abc import Iterator
+
+from lsp_prover.lean.search.goals import Session, View
+from lsp_prover.lean.search.terms import tree
+from lsp_prover.lean.search.terms.tree import Term
+
+# A lemma is offered when the goal has all of the constants.
+_FOR_GRIND = [
+    ("List.isPerm", "List.isPerm_iff"),
+    ("List.isPerm", "List.perm_iff_count"),
+    ("List.Perm", "List.perm_iff_count"),
+    ("List.Pairwise GetElem?.getElem!", "List.pairwise_iff_getElem"),
+    ("List.Pairwise GetElem.getElem", "List.pairwise_iff_getElem"),
+    ("Membership.mem List GetElem?.getElem!", "List.mem_iff_getElem"),
+    ("Membership.mem Array GetElem?.getElem!", "Array.mem_iff_getElem"),
+    ("List.any GetElem?.getElem!", "List.mem_iff_getElem"),
+    ("List.all GetElem?.getElem!", "List.mem_iff_getElem"),
+    ("List.find? GetElem?.getElem!", "List.find?_eq_some_iff_getElem"),
+    ("List.take", "List.take_of_length_le"),
+    ("List.drop", "List.drop_of_length_le"),
+    ("Array.any", "Array.any_eq_true"),
+    ("Array.all", "Array.all_eq_true"),
+    ("String.length", "String.length_toList"),
+    ("String.length", "=_ String.length_toList"),
+    ("String.mk", "String.mk"),
+    ("String.data", "String.data"),
+    ("String.mk", "String.toList_ofList"),
+    ("String.ofList", "String.toList_ofList"),
+    ("String HAppend.hAppend", "String.toList_append"),
+    ("String.push", "String.toList_push"),
+    ("Array.eraseIdx!", "Array.eraseIdx!"),
+    ("Array.back!", "Array.back!"),
+    ("GetElem?.getElem!", "_=_ getElem!_pos"),
+]
+_FOR_SIMP = [
+    ("List.isPerm", "List.isPerm_iff"),
+    ("String.mk", "String.mk"),
+    ("String.data", "String.data"),
+    ("Array.eraseIdx!", "Array.eraseIdx!"),
+]
+_MOST_INSTANCES = 6
+
+
+def for_grind(symbols: set[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(lemma for needs, lemma in _FOR_GRIND if symbols.issuperset(needs.split())))
+
+
+def for_simp(symbols: set[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(lemma for needs, lemma in _FOR_SIMP if symbols.issuperset(needs.split())))
+
+
+def instances(session: Session, view: View) -> tuple[str, ...]:
+    """Lemmas at the goal's own terms, where no pattern would find them."""
+    found = []
+    for term in tree.subterms(*view.formulas):
+        for lemma, *arguments in _instances_at(term):
+            shown = (
+                each if isinstance(each, str) else session.show(each, argument=True) for each in arguments
+            )
+            found.append(" ".join([str(lemma), *shown]))
+    return tuple(dict.fromkeys(found))[:_MOST_INSTANCES]
+
+
+def _instances_at(term: Term) -> Iterator[tuple[str | Term, ...]]:
+    match term.head, term.args:
+        case "HDiv.hDiv" | "HMod.hMod", (a, b) if b.head != "%number" and term.has_type("Nat"):
+            yield "Nat.div_add_mod", a, b
+            yield "@Nat.mod_lt", a, b
+        case "HDiv.hDiv" | "HMod.hMod", (a, b) if b.head != "%number" and term.has_type("Int"):
+            yield "Int.mul_ediv_add_emod", a, b
+            yield "@Int.emod_nonneg", a, b
+            yield "@Int.emod_lt_of_pos", a, b
+        case "HMul.hMul", (a, b) if term.has_type("Int") and "%number" not in (a.head, b.head):
+            yield ("Int.sq_nonneg", a) if a == b else ("@Int.mul_nonneg", a, b)
+        case "HPow.hPow", (a, b) if term.has_type("Int") and b == tree.number(2):
+            yield "Int.sq_nonneg", a
+        case "HPow.hPow", (a, b) if term.has_type("Nat") and b.head != "%number":
+            yield "@Nat.pow_pos", a, b
+        case "List.take", (count, xs) if index := _before(count):
+            yield "@List.take_succ_eq_append_getElem _", index, xs
+        case "List.drop", (count, xs) if index := _before(count):
+            yield "@List.drop_eq_getElem_cons _", index, xs
+        case "Array.extract", (xs, start, stop) if index := _before(stop):
+            yield "@Array.extract_succ_right _", xs, start, index
+        case "List.range", (count,) if index := _before(count):
+            yield "@List.range_succ", index
+
+
+def _before(count: Term) -> Term | None:
+    if count == tree.number(1):
+        return tree.number(0)
+    is_next = count.head == "Nat.succ" or (count.head == "HAdd.hAdd" and count.args[1] == tree.number(1))
+    return count.args[0] if is_next else None

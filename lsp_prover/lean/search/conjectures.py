@@ -1,0 +1,2 @@
+def subjects(session, view):
+    return []

@@ -1,0 +1,109 @@
+"""Which induction or case split to try: the one that the functions in the goal recurse on."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lsp_prover.lean.search.context import Move, Scope
+from lsp_prover.lean.search.goals import Session, View
+from lsp_prover.lean.search.proofs import Tactic
+from lsp_prover.lean.search.terms import tree
+from lsp_prover.lean.search.terms.definitions import Definition
+from lsp_prover.lean.search.terms.tree import Term
+
+_ARITHMETIC = ("HAdd.hAdd", "HSub.hSub", "LT.lt", "LE.le", "GT.gt", "GE.ge", "Eq", "Ne")
+
+
+def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
+    if not scope.inductions or "induction" in scope.spent:
+        return
+    after = replace(scope, inductions=scope.inductions - 1, spent=frozenset(), novelty=1)
+    # A second induction is seldom what is missing.
+    eagerness = 1 if scope.inductions > 1 else 0.1
+    recursive, variables = view.of_kind("recursive"), view.variables
+    in_target = tree.variables(view.target)
+    calls = [each for each in tree.subterms(*view.formulas) if each.head in recursive]
+    for rank, call in enumerate(each for each in calls if _can_follow(session, each)):
+        command = f"fun_induction {_written_out(session, call)}"
+        weight = eagerness * (0.9 if tree.contains(view.target, call) else 0.5) / (1 + rank)
+        name = f"induction along `{session.spellings[call.head]}`"
+        yield Move(Tactic(command), weight, name, after, expected=100)
+        if others := [each.data for each in variables if each in in_target and not tree.contains(call, each)]:
+            yield Move(Tactic(f"{command} generalizing {' '.join(others)}"), weight / 3, name, after)
+    changing = {each for call in calls for n in varying(session, call.head) for each in call.args[n : n + 1]}
+    for rank, (subject, interest) in enumerate(_subjects(session, view).most_common(3)):
+        weight, name = eagerness * min(0.7, 0.15 * interest) / (1 + rank), f"induction on `{subject.data}`"
+        others = [each for each in variables if each != subject and not each.has_type("%arrow")]
+        needs_more = any(each in changing or each.has_type("Nat", "List") for each in others)
+        yield Move(Tactic(f"induction {subject.data}"), weight / (2 if needs_more else 1), name, after)
+        if others:
+            command = f"induction {subject.data} generalizing {' '.join(each.data for each in others)}"
+            yield Move(Tactic(command), weight / (1 if needs_more else 3), name, after)
+    for hypothesis in view.hypotheses:
+        if _is_inductive(view, hypothesis.type):
+            name = f"induction on `{hypothesis.name}`"
+            yield Move(Tactic(f"induction {hypothesis.name}"), 0.6 * eagerness, name, after)
+
+
+def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
+    depth = sum(kind.startswith("cases") for kind in scope.spent)
+    if depth >= 3:
+        return
+    after = replace(scope, spent=scope.spent - {"simp"} | {f"cases {depth}"}, novelty=1)
+    for rank, (subject, interest) in enumerate(_subjects(session, view, finite=True).most_common(3)):
+        weight = min(0.4, 0.08 * interest) / (1 + rank + depth)
+        yield Move(Tactic(f"cases {subject.data}"), weight, "case splits", after)
+    for hypothesis in view.hypotheses:
+        is_open = any(each.head == "%var" for each in hypothesis.type.args[-1:])
+        if hypothesis.type.head in view.of_kind("predicate"):
+            yield Move(Tactic(f"cases {hypothesis.name}"), 0.15 if is_open else 0.5, "case splits", after)
+    arrays = [each.data for each in view.variables if each.has_type("Array")]
+    if arrays and "lists" not in scope.spent:
+        command = "\n".join(f"obtain ⟨{name}⟩ := {name}" for name in arrays)
+        yield Move(Tactic(command), 0.12, "arrays as lists", replace(after.without("lists"), novelty=0.3))
+
+
+def varying(session: Session, name: str) -> list[int]:
+    """The positions of the arguments that change when a function calls itself."""
+    function = session.definitions.get(name, Definition()).function
+    calls = [each for each in tree.walk(function.body) if each.head == name] if function else []
+    return [
+        position
+        for position, parameter in enumerate(function.parameters if function else ())
+        if parameter.is_value
+        and any(call.args[position : position + 1] != (parameter.term,) for call in calls)
+    ]
+
+
+def _can_follow(session: Session, call: Term) -> bool:
+    """Functional induction forgets what an argument was, unless it is a variable."""
+    changing = [
+        each for position in varying(session, call.head) for each in call.args[position : position + 1]
+    ]
+    return all(each.head == "%var" for each in changing) and len(set(changing)) == len(changing)
+
+
+def _written_out(session: Session, call: Term) -> str:
+    return " ".join(
+        [session.spellings[call.head], *(session.show(each, argument=True) for each in call.args)]
+    )
+
+
+def _subjects(session: Session, view: View, *, finite: bool = False) -> Counter[Term]:
+    """Variables of inductive types, by how much is stuck on them."""
+    kinds = ("List", "Nat", *view.of_kind("type"), *(("Option", "Bool", "Prod", "Sum") if finite else ()))
+    variables = {each for each in view.variables if each.has_type(*kinds)}
+    interest = Counter[Term]()
+    for number, formula in enumerate(view.formulas):
+        for part in tree.walk(formula):
+            steering = varying(session, part.head) if view.own.get(part.head) == "recursive" else []
+            for position, argument in enumerate(part.args):
+                if argument not in variables or (part.head in _ARITHMETIC and argument.has_type("Nat")):
+                    continue
+                is_stuck = position in steering or part.head == "%match"
+                interest[argument] += 4 if is_stuck else 1 if number or argument.has_type("Nat") else 2
+    return interest
+
+
+def _is_inductive(view: View, formula: Term) -> bool:
+    return formula.head in (*view.of_kind("predicate"), "List.Perm", "List.Sublist", "List.Pairwise")

@@ -1,0 +1,2 @@
+def routes(search, goal, view, scope):
+    return []
