@@ -64,7 +64,8 @@ def commands(text: str) -> tuple[Command, ...]:
         depths.append(depth)
         if not depth and token.kind in (Kind.NAME, Kind.DOC):
             floor = starts[-1][1] + 1 if starts else 0
-            if _is_keyword(found, index, margin) or (
+            in_declaration = bool(starts) and found[floor - 1].text in DECLARING
+            if _is_keyword(found, index, margin if in_declaration else len(text)) or (
                 at_margin and not has_text_at_margin and _is_unknown_command(text, found, index)
             ):
                 first = _first_modifier(found, depths, index, floor)
@@ -173,6 +174,12 @@ def _first_modifier(found: Sequence[Token], depths: Sequence[int], head: int, fl
             if found[opening].text != "@[":
                 break
             first = opening
+        elif before.text == "in":
+            # A prefix that is indented was not seen as a command of its own.
+            line = next((at for at in range(first - 1, floor - 1, -1) if found[at].starts_line), first)
+            if line == first or found[line].text not in ("open", "set_option"):
+                break
+            first = line
         else:
             break
     return first

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from lsp_prover.core.candidate import Candidate, Draft
 from lsp_prover.core.obligation import Declaration, Obligation, Role
-from lsp_prover.core.text import Edit, Snapshot, Span, indentation_at, line_start
+from lsp_prover.core.text import Edit, Snapshot, Span, indentation_at, line_end, line_start
 from lsp_prover.lean.commands import Command, body_index
 from lsp_prover.lean.layout import tactic_starts
 from lsp_prover.lean.scanner import block_of, written_at
@@ -94,7 +94,10 @@ def _tactics(text: str, command: Command, index: int, proof: str) -> tuple[Span,
         is_compound = True
     is_last = after is None or (after.starts_line and not has_sequel and after.text != "<;>")
     takes_comma = after is not None and after.text == "," and not is_closed
-    if takes_comma or (is_compound and (before in ("<;>", "[", ",") or not (is_closed or is_last))):
+    must_be_one = (
+        before in ("<;>", "[", ",") or (before == ";" and "\n" in proof) or not (is_closed or is_last)
+    )
+    if takes_comma or (is_compound and must_be_one):
         return hole.span, _in_parentheses(text, hole, "", proof)
     is_whole_block = before in ("by", "=>", "decreasing_by") and (is_last or is_closed) and not has_sequel
     if is_whole_block and not hole.starts_line:
@@ -171,7 +174,7 @@ def _on_new_lines(text: str, command: Command, last: int, block: str) -> str:
         at = token.start if token.starts_line else command.tokens[command.head].start
         column = len(indentation_at(text, at))
     elif command.word(last - 1) in ("(", "⟨", ",") and _bracket_around(command, last) in ("(", "⟨"):
-        column = len(indentation_at(text, token.start)) + 2
+        column = _column_in_brackets(text, token) - 2
     else:
         first = next(at for at in range(last, -1, -1) if command.tokens[at].starts_line or not at)
         while command.word(first) in ("·", ".") and first < last:
@@ -196,9 +199,16 @@ def _bracket_around(command: Command, index: int) -> str:
 def _in_parentheses(text: str, hole: Token, opener: str, block: str) -> str:
     """Inside parentheses Lean forgets the indentation around them."""
     if "\n" in block and (_may_move(text, hole) or (opener and hole.column > _DEEPEST_HANG)):
-        return f"({opener}\n{textwrap.indent(block, indentation_at(text, hole.start) + '    ')})"
+        return f"({opener}\n{textwrap.indent(block, ' ' * _column_in_brackets(text, hole))})"
     opening = f"({opener} " if opener else "("
     return f"{opening}{_hanging(block, hole.column + len(opening))})"
+
+
+def _column_in_brackets(text: str, token: Token) -> int:
+    """A later alternative on the same line must stay to the right of the first one."""
+    if "|" in text[token.end : line_end(text, token.end)]:
+        return token.column
+    return len(indentation_at(text, token.start)) + 4
 
 
 def _may_move(text: str, hole: Token) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from lsp_prover.lean.errors import Crashed
 from lsp_prover.system import processes
 
 _STDERR_KEPT = 2000
+_OVERFLOW = re.compile(rb"[Ss]tack overflow|deep recursion was detected")
 
 
 class Connection:
@@ -23,6 +25,7 @@ class Connection:
         self._on_notification = on_notification
         self._ids = itertools.count()
         self._stderr = b""
+        self._overflowed = False
         self._reading = asyncio.create_task(self._read())
 
     def request(self, method: str, params: object) -> tuple[int, asyncio.Future[dict[str, Any]]]:
@@ -80,6 +83,7 @@ class Connection:
             return
         message = json.loads(body)
         if "method" not in message:
+            self._stderr = b""  # Lean has outlived whatever it said there.
             if future := self.pending.pop(message["id"], None):
                 future.set_result(message)
         elif "id" in message:
@@ -90,11 +94,12 @@ class Connection:
     async def _drain_stderr(self) -> None:
         assert self.process.stderr is not None
         while chunk := await self.process.stderr.read(65536):
+            self._overflowed |= bool(_OVERFLOW.search(self._stderr + chunk))
             self._stderr = (self._stderr + chunk)[-_STDERR_KEPT:]
 
     def _last_words(self) -> str:
         said = self._stderr.decode(errors="replace").strip()
-        if "stack overflow" in said.lower():
+        if self._overflowed:
             return "Lean crashed with a stack overflow. Look for a recursion or computation that is too deep."
         if said:
             return f"Lean stopped unexpectedly: {said[-600:]}"

@@ -57,7 +57,9 @@ async def obligations(pool: Pool, path: Path, text: str, remembered: Surveys) ->
 def why_not_reached(text: str, hole: Obligation, messages: Sequence[Message]) -> str:
     block = block_of(text, hole.declaration)
     errors = [m for m in messages if m.severity == "error" and m.span.start <= block.end]
-    culprit = next((m for m in errors if m.span.end >= block.start), errors[-1] if errors else None)
+    # Unsolved goals are what an error leaves behind, and not its cause.
+    own = sorted((m for m in errors if m.span.end >= block.start), key=lambda m: "unsolved goals" in m.text)
+    culprit = next(iter(own or errors[-1:]), None)
     if culprit is None:
         return "Lean gives no goal for this placeholder. Put it where a tactic or a term can stand."
     line, summary = line_number(text, culprit.span.start), culprit.text.strip().partition("\n")[0]

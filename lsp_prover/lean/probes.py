@@ -6,6 +6,7 @@ compile is left out, with those that import it.
 
 import asyncio
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ _BASE, _LINKER, _PACKED = "ProbeBase", "ProbeLink", "ProbePacked"
 _PARTIAL = "partial.olean"
 _FORMAT = "1"
 _COMPILE_SECONDS = 1200
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ async def _compile(
             return ""
         if errors.exists():
             return errors.read_text("utf-8", "replace") or "It did not compile."
+        _log.info("Preparing this Lean for first use, which takes about a minute (%s).", name)
         write_atomically(folder / f"{name}.lean", source)
         finished = await processes.run(
             [toolchain.lean, *([] if name == _PACKED else ["-o", _PARTIAL]), f"{name}.lean"],

@@ -74,7 +74,7 @@ class Document:
         process = await processes.start(
             [*launcher, toolchain.lean, _THREADS, *mode],
             cwd=existing_folder(project.root),
-            env={"LEAN_PATH": search_path(probe.folders), "LAKE": str(lake)},
+            env={"LEAN_PATH": search_path(probe.folders), "LAKE": str(lake), "LEAN_BACKTRACE": "0"},
             background=background,
         )
         return cls(process, project, path, probe)
@@ -109,6 +109,10 @@ class Document:
     async def at_command(self, offset: int, handler: str, request: object, deadline: Deadline) -> Any:
         """Runs a probe handler after the commands that begin before `offset`."""
         return (await self._ask(min(offset, len(self.text)), handler, request, deadline, None))["result"]
+
+    async def ready(self, offset: int, deadline: Deadline) -> None:
+        """Waits until the commands that begin before `offset` have been elaborated."""
+        await self.at_command(offset, "ready", {}, deadline)
 
     async def plain_goal(self, offset: int, deadline: Deadline) -> str:
         """What the editor shows at a placeholder. It needs no probe."""

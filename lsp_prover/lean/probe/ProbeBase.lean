@@ -13,7 +13,8 @@ open Lean Elab Server
 namespace Probe
 
 initialize holeHandlers : IO.Ref (List (String × (Json → Tactic.TacticM Json))) ← IO.mkRef []
-initialize commandHandlers : IO.Ref (List (String × (Json → Command.CommandElabM Json))) ← IO.mkRef []
+initialize commandHandlers : IO.Ref (List (String × (Json → Command.CommandElabM Json))) ←
+  IO.mkRef [("ready", pure)]
 
 /-- Registers a handler whose main goal is that of a `sorry`. -/
 def onHole (name : String) (handler : Json → Tactic.TacticM Json) : IO Unit :=
@@ -74,8 +75,13 @@ def bounded [Monad m] [MonadControlT CoreM m] (heartbeats : Nat) (action : m α)
         run (Except.ok <$> action))
       fun error => do run (pure (Except.error (← error.toMessageData.toString)))
 
-/-- Elaborates commands and keeps their effect. The positions of the messages are in `text`. -/
-partial def runCommands (text : String) : Command.CommandElabM (Array Message) := do
+/--
+Elaborates commands and keeps their effect. The positions of the messages are in `text`. `around` is
+given each parsed command, and the action that elaborates it.
+-/
+partial def runCommands (text : String)
+    (around : Syntax → Command.CommandElabM Unit → Command.CommandElabM Unit := fun _ run => run) :
+    Command.CommandElabM (Array Message) := do
   let input := Parser.mkInputContext text (← getFileName)
   let first := (Parser.whitespace.run input { env := ← getEnv, options := {} } {} (Parser.mkParserState text)).pos
   withReader ({ · with fileMap := input.fileMap }) (go input { pos := first } #[])
@@ -86,10 +92,10 @@ where
     let { opts, currNamespace, openDecls, .. } ← Command.getScope
     let (stx, after, errors) :=
       Parser.parseCommand input { env := ← getEnv, options := opts, currNamespace, openDecls } before {}
-    if Parser.isTerminalCommand stx then return said ++ errors.toArray
+    if stx.isOfKind ``Parser.Command.eoi then return said ++ errors.toArray
     modify ({ · with messages := {}, infoState := { enabled := true }, snapshotTasks := #[] })
     withReader ({ · with cmdPos := before.pos, suppressElabErrors := stx.hasMissing }) do
-      withLogging <| Command.elabCommandTopLevel stx
+      around stx <| withLogging <| Command.elabCommandTopLevel stx
     if let some token := (← read).cancelTk? then
       if ← token.isSet then throwError "cancelled"
     let late := (← get).snapshotTasks.flatMap (·.get.getAll.flatMap (·.diagnostics.msgLog.toArray))
