@@ -86,13 +86,21 @@ async def make_plan(
 
     tools: list[Tool[Any, Any]] = [Tool("propose", Plan, propose), answer_tool("no_split", NoSplit)]
     proposer: Conversation[tuple[Plan, Stated] | NoSplit] = Conversation(
-        models, f"{name}/proposer", "planner", goal.instructions("planner"), [*tools, *lookups(goal)],
+        models,
+        f"{name}/proposer",
+        "planner",
+        goal.instructions("planner"),
+        [*tools, *lookups(goal)],
         subject=goal.name,
-    )  # fmt: skip
+    )
     judge: Conversation[Judgement] = Conversation(
-        models, f"{name}/judge", "judge", goal.instructions("plan_judge"),
-        [answer_tool("verdict", Judgement), *lookups(goal)], subject=goal.name,
-    )  # fmt: skip
+        models,
+        f"{name}/judge",
+        "judge",
+        goal.instructions("plan_judge"),
+        [answer_tool("verdict", Judgement), *lookups(goal)],
+        subject=goal.name,
+    )
     briefs = await asyncio.to_thread(lambda: [each.brief(source=_is_new(each, goal)) for each in goals])
     problem = {"names": [each.name for each in goals], "briefs": briefs, "situation": situation}
     message, translations = prompt("planner_task", **problem), 0

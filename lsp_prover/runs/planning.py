@@ -40,9 +40,14 @@ async def plan(board: Board, running: Running) -> None:
             bench = Bench(goal, partial(checker.contribution, private, goal))
             conversation = f"{job.id}/translator-{number}-{index}"
             result = await prove(
-                board.models, conversation, bench, "translator_task", role="translator", allowance=_TRANSLATOR,
+                board.models,
+                conversation,
+                bench,
+                "translator_task",
+                role="translator",
+                allowance=_TRANSLATOR,
                 plan=proposal,
-            )  # fmt: skip
+            )
             if isinstance(result, GiveUp):
                 return result
             built += result

@@ -31,6 +31,13 @@ class _Timeline:
         self.seconds = 0.0
         self._last: float | None = None
 
+    def lanes(self) -> dict[str, list[_Bar]]:
+        lanes: dict[str, list[_Bar]] = {}
+        for bar in self.bars.values():
+            for name in bar.job.nodes or ("the coordinator",):
+                lanes.setdefault(name, []).append(bar)
+        return lanes
+
     def read(self, line: Line) -> None:
         if self._last is not None and not isinstance(line.what, Opened):
             self.seconds += max(0.0, line.at - self._last)
