@@ -42,20 +42,24 @@ async def restoration(
         return ()
     names = {name}.union(*(d.culprits for d in found if d.name == name))
 
-    async def clears(pieces: Sequence[Piece]) -> bool:
+    async def errors_after(pieces: Sequence[Piece]) -> int | None:
+        """None if the warning would stay."""
+        restored = snapshot.apply(_edits(pieces))
         try:
-            meanings = await verifier.meanings(snapshot.apply(_edits(pieces)), path)
+            meanings = await verifier.meanings(restored, path)
         except CannotRun as error:
             if error.code != "does-not-compile":
                 raise
-            return False
-        return others.issuperset(difference.name for difference in differences(frozen, meanings))
+            return None
+        if not others.issuperset(difference.name for difference in differences(frozen, meanings)):
+            return None
+        return len((await verifier.obligations(restored, path)).problems)
 
     every = pieces_between(verifier, path, snapshot[path], frozen_text)
-    every.sort(key=lambda piece: (not piece.names & names, piece.part))
-    own = [piece for piece in every if piece.names & names]
-    for chosen in ([p for p in own if p.part is not Part.PROOF], own, every):
-        if chosen and await clears(chosen):
+    ranked = sorted(every, key=lambda piece: (not piece.names & names, piece.part))
+    own = [piece for piece in ranked if piece.names & names]
+    for chosen in ([p for p in own if p.part is not Part.PROOF], own, ranked):
+        if chosen and (errors := await errors_after(chosen)) is not None:
             break
     else:
         message = f"{name} changed through another file. Restore that file, or accept the new meaning."
@@ -64,74 +68,80 @@ async def restoration(
     while size:
         for end in range(len(chosen), 0, -size):
             fewer = chosen[: max(0, end - size)] + chosen[end:]
-            if fewer and await clears(fewer):
+            if fewer and (left := await errors_after(fewer)) is not None and left <= errors:
                 chosen = fewer
         size //= 2
-    return _edits(chosen)
+    return _edits([piece for piece in every if piece in chosen])
 
 
 def pieces_between(verifier: Verifier, path: Path, text: str, wanted: str) -> list[Piece]:
     """Together they turn `text` into `wanted`, layout aside."""
     have, want = verifier.declarations(path, text), verifier.declarations(path, wanted)
+
+    def exactly(span: Span, wanted_span: Span) -> tuple[Edit, ...]:
+        edits = Drift(span.of(text), wanted_span.of(wanted)).edits(path)
+        return tuple(replace(edit, span=edit.span.shifted(span.start)) for edit in edits)
+
+    def between(gap: Span, wanted_gap: Span) -> list[Piece]:
+        if gap.of(text).split() == wanted_gap.of(wanted).split():
+            return []
+        present, missing = list(_paragraphs(text, gap, have)), list(_paragraphs(wanted, wanted_gap, want))
+        found = list(_exchanges(path, text, gap, present, missing))
+        if len(found) > 1:
+            return found
+        return [Piece(Part.BETWEEN, found[0].names if found else frozenset(), exactly(gap, wanted_gap))]
+
     pieces: list[Piece] = []
     at, wanted_at = 0, 0
     for here, there in pair_declarations(have, want):
-        gap, wanted_gap = Span(at, here.span.start), Span(wanted_at, there.span.start)
-        pieces += _between(path, text, gap, have, wanted, wanted_gap, want)
-        cuts = zip(pairwise(_cuts(here)), pairwise(_cuts(there)), strict=True)
-        for part, (old, new) in zip((Part.STATEMENT, Part.PROOF), cuts, strict=True):
-            edits = Drift(text[slice(*old)], wanted[slice(*new)]).edits(path)
-            if edits:
-                moved = tuple(replace(edit, span=edit.span.shifted(old[0])) for edit in edits)
-                pieces.append(
-                    Piece(part if there.is_proof else Part.STATEMENT, frozenset({here.name}), moved)
-                )
+        pieces += between(Span(at, here.span.start), Span(wanted_at, there.span.start))
+        parts = (Part.STATEMENT, Part.PROOF if there.is_proof else Part.STATEMENT)
+        for part, span, wanted_span in zip(parts, _halves(here), _halves(there), strict=True):
+            if edits := exactly(span, wanted_span):
+                pieces.append(Piece(part, frozenset({here.name}), edits))
         at, wanted_at = here.span.end, there.span.end
-    return [
-        *pieces,
-        *_between(path, text, Span(at, len(text)), have, wanted, Span(wanted_at, len(wanted)), want),
-    ]
+    return pieces + between(Span(at, len(text)), Span(wanted_at, len(wanted)))
 
 
-def _cuts(declaration: Declaration) -> tuple[int, int, int]:
-    return declaration.span.start, declaration.statement.end, declaration.span.end
+@dataclass(frozen=True)
+class _Paragraph:
+    """A declaration, or the text between two, with the blank space that follows it."""
+
+    span: Span
+    text: str
+    names: frozenset[str]
 
 
-def _between(
-    path: Path,
-    text: str,
-    gap: Span,
-    have: Sequence[Declaration],
-    wanted: str,
-    wanted_gap: Span,
-    want: Sequence[Declaration],
-) -> Iterator[Piece]:
-    """What stands between two shared declarations: each paragraph is removed or added on its own."""
-    if gap.of(text).strip() == wanted_gap.of(wanted).strip():
-        return
-    present, missing = list(_paragraphs(text, gap, have)), list(_paragraphs(wanted, wanted_gap, want))
-    kept = {span.of(wanted).strip() for span, _ in missing}
-    places = {span.of(text).strip(): span.start for span, _ in present}
-    for span, names in present:
-        if span.of(text).strip() not in kept:
-            yield Piece(Part.BETWEEN, names, (Edit(path, span, ""),))
-    for index, (span, names) in enumerate(missing):
-        if span.of(wanted).strip() not in places:
-            later = (places.get(other.of(wanted).strip()) for other, _ in missing[index:])
-            at = next((place for place in later if place is not None), gap.end)
-            lead = "" if at == 0 or text[at - 1].isspace() else "\n\n"
-            yield Piece(Part.BETWEEN, names, (Edit(path, Span(at, at), lead + span.of(wanted)),))
+def _halves(declaration: Declaration) -> tuple[Span, Span]:
+    cut = declaration.statement.end
+    return Span(declaration.span.start, cut), Span(cut, declaration.span.end)
 
 
-def _paragraphs(
-    text: str, gap: Span, declarations: Sequence[Declaration]
-) -> Iterator[tuple[Span, frozenset[str]]]:
-    """The declarations in a gap and the text around them, each with the blank space that follows it."""
+def _paragraphs(text: str, gap: Span, declarations: Sequence[Declaration]) -> Iterator[_Paragraph]:
     inside = {d.span.start: d for d in declarations if gap.contains(d.span)}
-    cuts = sorted({gap.start, gap.end, *inside, *(d.span.end for d in inside.values())})
-    starts = sorted({gap.end - len(text[cut : gap.end].lstrip()) for cut in cuts})
-    for start, end in pairwise(starts):
-        yield Span(start, end), frozenset({inside[start].name} if start in inside else ())
+    cuts = {gap.start, gap.end, *inside, *(d.span.end for d in inside.values())}
+    for start, end in pairwise(sorted({gap.end - len(text[cut : gap.end].lstrip()) for cut in cuts})):
+        yield _Paragraph(
+            Span(start, end), text[start:end], frozenset({inside[start].name} if start in inside else ())
+        )
+
+
+def _exchanges(
+    path: Path, text: str, gap: Span, present: Sequence[_Paragraph], wanted: Sequence[_Paragraph]
+) -> Iterator[Piece]:
+    """Each paragraph that stands between two shared declarations is removed or added on its own."""
+    kept = {paragraph.text.strip() for paragraph in wanted}
+    places = {paragraph.text.strip(): paragraph.span.start for paragraph in present}
+    for paragraph in present:
+        if paragraph.text.strip() not in kept:
+            yield Piece(Part.BETWEEN, paragraph.names, (Edit(path, paragraph.span, ""),))
+    for index, paragraph in enumerate(wanted):
+        if paragraph.text.strip() not in places:
+            at = next(
+                (places[key] for later in wanted[index:] if (key := later.text.strip()) in places), gap.end
+            )
+            lead = "" if at == 0 or text[at - 1].isspace() else "\n\n"
+            yield Piece(Part.BETWEEN, paragraph.names, (Edit(path, Span(at, at), lead + paragraph.text),))
 
 
 def _edits(pieces: Sequence[Piece]) -> tuple[Edit, ...]:
