@@ -39,7 +39,8 @@ def outcome_notice(outcome: Outcome, *, applied: bool) -> Notice:
     label = f": `{abridged(candidate.label)}`" if candidate and candidate.label else ""
     if outcome.status is Status.REFUTED and example:
         headline = _FALSE[example.subject] + (f" for {_witness(example)}." if example.witness else ".")
-        return Notice(f"false-{example.subject}", Severity.ERROR, headline, _evidence(example))
+        words = Section("In the model's words", outcome.diagnosis.summary if outcome.diagnosis else "")
+        return Notice(f"false-{example.subject}", Severity.ERROR, headline, (*_evidence(example), words))
     if outcome.status is Status.PROVED and outcome.change is Change.PROOF:
         assuming = f", assuming {', '.join(outcome.assumes)}" if outcome.assumes else ""
         if applied:

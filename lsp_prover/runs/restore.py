@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lsp_prover.core.drift import Drift
 from lsp_prover.core.errors import CannotRun
-from lsp_prover.core.meaning import Meaning, differences
+from lsp_prover.core.meaning import Alteration, Meaning, differences
 from lsp_prover.core.obligation import Declaration
 from lsp_prover.core.text import Edit, Snapshot, Span
 from lsp_prover.core.verifier import Verifier
@@ -58,7 +58,8 @@ async def restoration(
     every = pieces_between(verifier, path, snapshot[path], frozen_text)
     ranked = sorted(every, key=lambda piece: (not piece.names & names, piece.part))
     own = [piece for piece in ranked if piece.names & names]
-    for chosen in ([p for p in own if p.part is not Part.PROOF], own, ranked):
+    restated = any(d.name == name and d.alteration is Alteration.CHANGED for d in found)
+    for chosen in ([p for p in own if restated and p.part is not Part.PROOF], own, ranked):
         if chosen and (errors := await errors_after(chosen)) is not None:
             break
     else:
