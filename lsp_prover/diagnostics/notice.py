@@ -43,8 +43,8 @@ def as_text(notice: Notice) -> str:
     return printable("\n".join(lines))
 
 
-def as_markdown(notice: Notice, fence: str) -> str:
-    blocks = [f"**{_escaped(' '.join(notice.headline.split()) or notice.code)}**"]
+def as_markdown(notice: Notice, fence: str, *, headline: bool = True) -> str:
+    blocks = [f"**{_escaped(' '.join(notice.headline.split()) or notice.code)}**"] if headline else []
     for section in _filled(notice):
         title = f"*{_escaped(section.title)}*"
         if section.fence is not None:

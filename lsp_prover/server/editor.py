@@ -30,6 +30,8 @@ class Abilities:
     refuses_stale_edits: bool = False
     status: bool = False
     preview: bool = False
+    diagnostics_in_hover: bool = False
+    """The editor shows both in one box, so the diagnostic is the headline and the hover is the rest."""
 
 
 def abilities_of(server: LanguageServer, params: types.InitializeParams) -> Abilities:
@@ -55,6 +57,7 @@ def abilities_of(server: LanguageServer, params: types.InitializeParams) -> Abil
         refuses_stale_edits=bool(ours.get("guardsEdits")) or (versioned and not neovim),
         status=bool(ours.get("status")),
         preview=bool(ours.get("preview")),
+        diagnostics_in_hover=bool(ours.get("diagnosticsInHover")),
     )
 
 

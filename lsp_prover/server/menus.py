@@ -66,7 +66,9 @@ def hover(session: Session, document: Document, span: Span) -> types.Hover | Non
         return None
     if session.editor.can.markdown:
         fence = session.app.verifier(document.path).language.fence
-        text = "\n\n---\n\n".join(as_markdown(mark.notice, fence) for mark in found)
+        headline = document.is_excluded or not session.editor.can.diagnostics_in_hover
+        parts = (as_markdown(mark.notice, fence, headline=headline) for mark in found)
+        text = "\n\n---\n\n".join(filter(None, parts))
         content = types.MarkupContent(types.MarkupKind.Markdown, text)
     else:
         content = types.MarkupContent(

@@ -47,9 +47,8 @@ class Publisher:
                         types.PublishDiagnosticsParams(document.uri, [])
                     )
                 elif now is document:
-                    found = (
-                        [] if document.is_excluded else [_diagnostic(document, m) for m in marks(document)]
-                    )
+                    shown = [] if document.is_excluded else marks(document)
+                    found = [_diagnostic(document, m, editor.can.diagnostics_in_hover) for m in shown]
                     params = types.PublishDiagnosticsParams(document.uri, found, document.version)
                     editor.server.text_document_publish_diagnostics(params)
             if editor.can.status:
@@ -78,12 +77,12 @@ def status(session: Session) -> dict[str, Any]:
     }
 
 
-def _diagnostic(document: Document, mark: Mark) -> types.Diagnostic:
+def _diagnostic(document: Document, mark: Mark, brief: bool) -> types.Diagnostic:
     # Some editors show no hover of ours, so a diagnosis stands whole in its diagnostic too.
     notice = mark.notice
     kept = (
         ()
-        if mark.brief
+        if brief or mark.brief
         else tuple(section for section in notice.sections if section.fence not in ("diff", "text"))
     )
     return types.Diagnostic(
