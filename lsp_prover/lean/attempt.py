@@ -1,31 +1,38 @@
-"""Tries candidates, each on its whole declaration and from the state just above it.
+"""Tries candidates from states that Lean has saved, so that the user's file is elaborated only once.
 
-The user's file is elaborated once, however many candidates there are. A candidate runs only as far as it is
-plain proof. One that hangs or crashes Lean costs the others some time, and no more.
+A candidate that only fills the hole runs on the hole's goal. Any other runs with its whole declaration, from
+the state just above it. Either runs only as far as it is plain proof. One that hangs or crashes Lean costs
+the others some time, and no more.
 """
 
 import asyncio
-from collections.abc import Sequence
+import contextlib
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lsp_prover.core.candidate import Candidate, Feedback
 from lsp_prover.core.deadline import Deadline
-from lsp_prover.core.obligation import Obligation
+from lsp_prover.core.obligation import Obligation, Role
 from lsp_prover.core.positions import LineIndex
 from lsp_prover.core.text import Edit, Snapshot, Span, apply_edits, line_end, line_start
 from lsp_prover.lean.allow_list import Fact, Policy, open_policy, proof_policy, refusal_in
 from lsp_prover.lean.commands import commands
 from lsp_prover.lean.errors import Crashed, LeanFailure, ProbeFailed, TimedOut
+from lsp_prover.lean.layout import tactic_starts
 from lsp_prover.lean.pool import Pool
-from lsp_prover.lean.scanner import block_of
+from lsp_prover.lean.scanner import block_of, written_at
 from lsp_prover.lean.tokens import read_tokens
 from lsp_prover.lean.worker import Document
 
 _PATIENCE_SECONDS = 1.0
 """After this a candidate goes on running, but no longer holds up the next."""
+_LARGEST_BATCH = 16
 _LONGEST_MESSAGE = 3000
 _UNSOLVED = "unsolved goals\n"
+_PLACEHOLDER = re.compile(r"\b(sorry|admit|stop)\b")
+_POLICY = proof_policy()
 
 
 @dataclass(frozen=True)
@@ -54,20 +61,24 @@ async def attempt(
 
     async def try_all(indices: Sequence[int], lanes: int) -> None:
         async with pool.open(target.path, text, deadline, upto=block.end) as document:
-            trials, free = _Trials(document, text, target, deadline), asyncio.Semaphore(lanes)
+            await document.ready(block.start, deadline)
+            trials = _Trials(document, text, target, deadline, lanes)
 
-            async def try_one(index: int) -> None:
-                async with free:
-                    task = group.create_task(trials.feedback(candidates[index]))
-                    await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
-                feedback = await task
+            async def try_whole(index: int) -> None:
+                feedback = await trials.with_declaration(candidates[index])
                 if not document.connection.ended or len(indices) == 1:
                     results[index] = feedback
 
-            await document.ready(block.start, deadline)
+            async def try_batch(batch: Sequence[int]) -> None:
+                known = await trials.at_hole({index: candidates[index] for index in batch})
+                results.update(known)
+                for index in (index for index in batch if index not in known):
+                    group.create_task(try_whole(index))
+
+            size = min(_LARGEST_BATCH, -(-len(indices) // lanes))
             async with asyncio.TaskGroup() as group:
-                for index in indices:
-                    group.create_task(try_one(index))
+                for start in range(0, len(indices), size):
+                    group.create_task(try_batch(indices[start : start + size]))
 
     async def settle(indices: Sequence[int]) -> None:
         """After a crash, halves what is left until the culprit is alone."""
@@ -87,6 +98,10 @@ async def attempt(
 async def run_commands(document: Document, offset: int, text: str, policy: Policy, deadline: Deadline) -> Ran:
     """Raises `ProbeFailed`, for `refusal_in` to read, at a command that the policy does not let through."""
     answer = await document.at_command(offset, "attempt.run", {"text": text, "policy": policy}, deadline)
+    return _ran(text, answer)
+
+
+def _ran(text: str, answer: dict[str, Any]) -> Ran:
     lines = LineIndex(text)
 
     def said(item: dict[str, Any]) -> Said:
@@ -106,18 +121,53 @@ def explained(failure: LeanFailure) -> str:
 
 
 class _Trials:
-    def __init__(self, document: Document, text: str, target: Obligation, deadline: Deadline) -> None:
+    def __init__(
+        self, document: Document, text: str, target: Obligation, deadline: Deadline, lanes: int
+    ) -> None:
+        self._lanes = asyncio.Semaphore(lanes)
         self._document, self._text, self._target, self._deadline = document, text, target, deadline
         self._block = block_of(text, target.declaration)
+        command = written_at(target.path, text, target.span.start).command
+        self._is_tactic = target.span.start in (
+            command.tokens[index].start for index in tactic_starts(command)
+        )
         self._originals: dict[Span, Ran] = {}
 
-    async def feedback(self, candidate: Candidate) -> Feedback:
+    async def at_hole(self, candidates: Mapping[int, Candidate]) -> dict[int, Feedback]:
+        """Leaves out those of which the goal alone does not tell, and all of them if one takes too long."""
+        async with self._lane():
+            proofs = {}
+            for index, candidate in candidates.items():
+                if self._target.role is Role.PROOF and self._only_fills_hole(candidate):
+                    declaration, (added,) = self._excerpt(self._block, candidate.edits)
+                    margin = " " * (added.start - line_start(declaration, added.start))
+                    proofs[index] = {"text": margin + added.of(declaration), "declaration": declaration}
+            if not proofs:
+                return {}
+            request = {"proofs": list(proofs.values()), "isTactic": self._is_tactic, "policy": _POLICY}
+            limit = self._deadline.within(self._deadline.remaining / (3 if len(proofs) > 1 else 1))
+            try:
+                by_goal = await self._document.at_each_goal(
+                    self._target.span.start, "attempt.hole", request, limit
+                )
+            except LeanFailure:
+                return {}
+        found = {}
+        for (index, proof), answers in zip(proofs.items(), zip(*by_goal, strict=True), strict=True):
+            if None not in answers:
+                errors = [error for answer in answers for error in _ran(proof["text"], answer).errors]
+                messages = tuple(_located(proof["text"], error) for error in errors)
+                found[index] = Feedback(not errors, messages, tuple(_unsolved(errors)))
+        return found
+
+    async def with_declaration(self, candidate: Candidate) -> Feedback:
         if any(edit.path != self._target.path for edit in candidate.edits):
             return Feedback(False, ("Not run: a proof may change only the file of its goal.",))
         if not all(_ends_cleanly(edit.text) for edit in candidate.edits):
             return Feedback(False, ("Not run: a comment, string or quoted name is not closed.",))
         try:
-            return await self._feedback(sorted(candidate.edits, key=lambda edit: edit.span))
+            async with self._lane():
+                return await self._feedback(sorted(candidate.edits, key=lambda edit: edit.span))
         except TimedOut:
             return Feedback(False, ("Lean did not finish this in time, which says nothing about the proof.",))
         except (Crashed, ProbeFailed) as failure:
@@ -127,7 +177,7 @@ class _Trials:
         region = self._region(edits)
         text, added = self._excerpt(region, edits)
         try:
-            ran = await self._run(region, text, proof_policy())
+            ran = await self._run(region, text, _POLICY)
         except ProbeFailed:
             # What the user wrote in the declaration may be what was refused.
             ran = await self._run(region, text, proof_policy((await self._original(region)).facts))
@@ -140,16 +190,29 @@ class _Trials:
             known = {error.text for error in (await self._original(region)).errors}
             new = [error for error in errors if is_added(error) or error.text not in known]
             errors = new or errors  # An old error may be what kept Lean from reaching the hole.
-        goals = [goal.text for goal in ran.goals if is_added(goal)]
-        for error in errors:
-            if error.text.startswith(_UNSOLVED):
-                goals += error.text.removeprefix(_UNSOLVED).split("\n\n")
+        goals = [goal.text for goal in ran.goals if is_added(goal)] + _unsolved(errors)
         messages = [_located(text, error) for error in errors]
         if not any(edit.span.contains(self._target.span) for edit in edits):
             goals.append(self._target.goal)
         elif not (errors or ran.goals) and any("declaration uses" in each.text for each in ran.remarks):
             messages.append("The proof is unfinished: one of its tactics or terms admits the goal.")
         return Feedback(not (messages or goals), tuple(messages), tuple(filter(None, dict.fromkeys(goals))))
+
+    @contextlib.asynccontextmanager
+    async def _lane(self) -> AsyncIterator[None]:
+        await self._lanes.acquire()
+        with contextlib.ExitStack() as held:
+            held.callback(self._lanes.release)
+            held.callback(asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, held.close).cancel)
+            yield
+
+    def _only_fills_hole(self, candidate: Candidate) -> bool:
+        hole, edits = self._target.span, candidate.edits
+        return (
+            [(edit.path, edit.span.end) for edit in edits] == [(self._target.path, hole.end)]
+            and edits[0].span.of(self._text).strip() == hole.of(self._text)
+            and not _PLACEHOLDER.search(edits[0].text)
+        )
 
     def _region(self, edits: Sequence[Edit]) -> Span:
         """The target's block, with any other command that the edits touch and all between."""
@@ -178,6 +241,11 @@ class _Trials:
 
     async def _run(self, region: Span, text: str, policy: Policy) -> Ran:
         return await run_commands(self._document, region.start, text, policy, self._deadline)
+
+
+def _unsolved(errors: Sequence[Said]) -> list[str]:
+    lists = (error.text.removeprefix(_UNSOLVED) for error in errors if error.text.startswith(_UNSOLVED))
+    return [goal for goals in lists for goal in goals.split("\n\n")]
 
 
 def _ends_cleanly(text: str) -> bool:
