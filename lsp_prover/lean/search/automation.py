@@ -6,7 +6,6 @@ from dataclasses import replace
 from lsp_prover.lean.search import bridges
 from lsp_prover.lean.search.context import Fact, Move, Scope
 from lsp_prover.lean.search.goals import Session, View
-from lsp_prover.lean.search.premises import symbols_of
 from lsp_prover.lean.search.proofs import Tactic
 from lsp_prover.lean.search.terms import tree
 
@@ -19,6 +18,7 @@ OPTIONAL = {
     "tauto": 0.2, "gcongr": 0.2, "field_simp": 0.2, "abel": 0.2, "group": 0.1, "fun_prop": 0.1,
 }  # fmt: skip
 _ARITHMETIC = {"LT.lt", "LE.le", "GT.gt", "GE.ge", "Dvd.dvd", "Eq", "Ne"}
+_SMALL = 60
 
 
 def quick(session: Session, view: View, scope: Scope) -> list[Tactic]:
@@ -31,40 +31,42 @@ def quick(session: Session, view: View, scope: Scope) -> list[Tactic]:
     if target == tree.TRUE:
         found.append(Tactic("trivial"))
     compared = [part for part in tree.walk(target) if part.head in _ARITHMETIC]
-    is_first_order = not tree.heads(target) & {"Exists", "%match", *view.own}
+    is_first_order = not tree.heads(target) & {"Exists", "%match", "%forall", *view.own}
     if compared and is_first_order and all(part.args[0].has_type("Nat", "Int") for part in compared):
         found.append(Tactic("omega"))
-    if not scope.path:
-        if not tree.variables(target):
-            found.append(Tactic("decide"))
-        found.append(Tactic("simp", session.spell(view.of_kind("definition", "reducible", "recursive"))))
+    if not scope.path and not tree.variables(target):
+        found.append(Tactic("decide"))
+    if not scope.path and not view.of_kind("recursive"):
+        found.append(Tactic("simp", session.spell(view.of_kind("definition", "reducible"))))
     return found
 
 
 def closers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
-    symbols = {*symbols_of(view), *view.own, *_symbols_inside(session, view)}
-    facts = _relevant(scope.facts, symbols)
-    cited = tuple(fact.pattern + fact.name for fact in facts)
-    plain = session.spell(view.of_kind("definition"))
-    definitions = (*plain, *session.spell(view.of_kind("recursive", "predicate")))
+    symbols, size = session.symbols(view), session.size(view)
+    cited = tuple(fact.pattern + fact.name for fact in _relevant(scope.facts, symbols))
+    plain = _unfoldable(session, view, scope, "definition")
+    recursive = _unfoldable(session, view, scope, "recursive", "predicate")
     extra, instances = bridges.for_grind(symbols), bridges.instances(session, view)
 
-    def grind(weight: float, lemmas: Sequence[str], facts: tuple[str, ...] = (), limit: int = 2500) -> Move:
-        tactic = Tactic(GRIND if lemmas else "grind", tuple(lemmas), facts=facts)
-        return Move(tactic, weight * scope.novelty, "`grind`", limit=limit, expected=limit / 8)
+    def grind(weight: float, *lemmas: str, limit: int = 2500) -> Move:
+        tactic = Tactic(GRIND if lemmas else "grind", lemmas, facts=instances)
+        expected = min(limit / 2, (100 + 5 * size) * limit / 2500)
+        return Move(tactic, weight * scope.novelty, "`grind`", limit=limit, expected=expected)
 
-    yield grind(1, (*definitions, *cited), instances)
+    # Definitions that only feed `grind` more terms are best left out at first.
+    is_stuck = bool(recursive) and (bool(cited) or "unfolded" in scope.spent) and not _can_step(session, view)
+    yield grind(0.3 if is_stuck else 1, *plain, *recursive, *cited)
+    if recursive and (cited or is_stuck):
+        yield grind(1 if is_stuck else 0.4, *plain, *cited)
     if extra:
-        yield grind(0.6, (*definitions, *cited, *extra), instances)
-    if cited and definitions != plain:
-        yield grind(0.5, (*plain, *cited, *extra), instances)
+        yield grind(0.7, *plain, *(() if is_stuck else recursive), *cited, *extra)
     if predicates := [name for name in view.of_kind("predicate") if name in tree.heads(*view.formulas[1:])]:
-        yield grind(0.4, (*definitions, *cited, *(f"cases {name}" for name in session.spell(predicates))))
-    yield grind(0.12, (*definitions, *cited, *extra), instances, limit=12_000)
-    if symbols & {"UInt8", "UInt16", "UInt32", "UInt64", "BitVec", "Fin", "Bool"} or not view.variables:
-        yield Move(Tactic("decide", place="+revert"), 0.1 * scope.novelty, "`decide`", limit=1500)
-    if not scope.path:
-        yield Move(Tactic("solve_by_elim"), 0.2, "`solve_by_elim`", limit=500)
+        yield grind(0.4, *plain, *recursive, *cited, *(f"cases {name}" for name in session.spell(predicates)))
+    yield grind(0.3, *plain, *recursive, *cited, *extra, limit=10_000)
+    if all(each.has_type("Bool", "Fin", "UInt8", "BitVec", *view.of_kind("type")) for each in view.variables):
+        yield Move(Tactic("decide", place="+revert"), 0.3 * scope.novelty, "`decide`", limit=1500)
+    if not scope.path and size < _SMALL:
+        yield Move(Tactic("solve_by_elim"), 0.1, "`solve_by_elim`", limit=300)
     for tactic in session.tactics:
         yield Move(Tactic(tactic), OPTIONAL[tactic] * scope.novelty, f"`{tactic}`", limit=8000, expected=200)
 
@@ -72,20 +74,26 @@ def closers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
 def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     if "simp" in scope.spent:
         return
-    symbols = {*symbols_of(view), *view.own, *_symbols_inside(session, view)}
+    symbols, size = session.symbols(view), session.size(view)
     rewrites = [fact.name for fact in _relevant(scope.facts, symbols) if fact.rewrites]
-    plain = session.spell(view.of_kind("definition", "reducible"))
-    recursive = session.spell(view.of_kind("recursive"))
-    after = replace(scope.without("simp"), novelty=0.8)
-    lemmas = (*plain, *recursive, *bridges.for_simp(symbols))
-    command = "simp_all" if view.hypotheses else "simp"
-    weight = 0.5 * scope.novelty
-    yield Move(Tactic(command, lemmas), weight, "`simp`", after, 1500, 100)
+    plain = (*_unfoldable(session, view, scope, "definition", "reducible"), *bridges.for_simp(symbols))
+    # A function that does not begin with a `match` would be unfolded for ever.
+    matching = [
+        name for name in view.of_kind("recursive") if name not in scope.opaque and _matches(session, name)
+    ]
+    lemmas = (*plain, *session.spell(matching))
+    after = replace(scope.without("simp"), novelty=0.6)
+    command, weight = "simp_all" if view.hypotheses else "simp", 0.6 if size < _SMALL else 0.25
+
+    def simp(part: float, command: str, *lemmas: str) -> Move:
+        return Move(Tactic(command, lemmas), part * weight, "`simp`", after, 1200, 20 + 3 * size)
+
+    yield simp(1, command, *lemmas)
     if rewrites:
-        yield Move(Tactic(command, (*plain, *rewrites)), weight, "`simp`", after, 1500, 100)
-        yield Move(Tactic(command, (*lemmas, *rewrites)), weight / 2, "`simp`", after, 1500, 100)
+        yield simp(1, command, *plain, *rewrites)
+        yield simp(0.5, command, *lemmas, *rewrites)
     if view.hypotheses:
-        yield Move(Tactic("simp", lemmas), weight / 3, "`simp`", after, 1500, 100)
+        yield simp(0.25, "simp", *lemmas)
     if "field_simp" in session.tactics and "HDiv.hDiv" in symbols:
         yield Move(Tactic("field_simp"), weight, "`field_simp`", after, 8000, 200)
 
@@ -94,7 +102,25 @@ def _relevant(facts: Sequence[Fact], symbols: set[str]) -> list[Fact]:
     return [fact for fact in facts if fact.about <= symbols]
 
 
-def _symbols_inside(session: Session, view: View) -> set[str]:
-    functions = (session.definitions[name].function for name in view.own if name in session.definitions)
-    parts = [part for each in functions if each for part in tree.walk(each.body)]
-    return {part.head for part in parts} | tree.heads(*{part.type for part in parts if part.type})
+def _unfoldable(session: Session, view: View, scope: Scope, *kinds: str) -> tuple[str, ...]:
+    return session.spell(name for name in view.of_kind(*kinds) if name not in scope.opaque)
+
+
+def _matches(session: Session, name: str) -> bool:
+    function = session.definitions[name].function if name in session.definitions else None
+    return function is not None and function.body.head == "%match"
+
+
+def _can_step(session: Session, view: View) -> bool:
+    """Whether a recursive function or predicate is applied to a constructor."""
+    recursive = view.of_kind("recursive", "predicate")
+    calls = (part for formula in view.formulas for part in tree.walk(formula) if part.head in recursive)
+    return any(
+        each.head not in ("%var", *view.own) and not _is_arithmetic(each, session, call.head)
+        for call in calls
+        for each in call.args
+    )
+
+
+def _is_arithmetic(argument: tree.Term, session: Session, name: str) -> bool:
+    return argument.has_type("Nat", "Int") and not _matches(session, name)

@@ -9,8 +9,8 @@ from lsp_prover.lean.search.terms.tree import Term
 # A lemma is offered when the goal has all of the constants.
 _FOR_GRIND = [
     ("List.isPerm", "List.isPerm_iff"),
-    ("List.isPerm", "List.perm_iff_count"),
-    ("List.Perm", "List.perm_iff_count"),
+    ("List.Pairwise List.cons", "List.pairwise_cons"),
+    ("List.Pairwise", "List.Pairwise.nil"),
     ("List.Pairwise GetElem?.getElem!", "List.pairwise_iff_getElem"),
     ("List.Pairwise GetElem.getElem", "List.pairwise_iff_getElem"),
     ("Membership.mem List GetElem?.getElem!", "List.mem_iff_getElem"),
@@ -22,11 +22,7 @@ _FOR_GRIND = [
     ("List.drop", "List.drop_of_length_le"),
     ("Array.any", "Array.any_eq_true"),
     ("Array.all", "Array.all_eq_true"),
-    ("String.length", "String.length_toList"),
     ("String.length", "=_ String.length_toList"),
-    ("String.mk", "String.mk"),
-    ("String.data", "String.data"),
-    ("String.mk", "String.toList_ofList"),
     ("String.ofList", "String.toList_ofList"),
     ("String HAppend.hAppend", "String.toList_append"),
     ("String.push", "String.toList_push"),
@@ -36,31 +32,67 @@ _FOR_GRIND = [
 ]
 _FOR_SIMP = [
     ("List.isPerm", "List.isPerm_iff"),
-    ("String.mk", "String.mk"),
-    ("String.data", "String.data"),
     ("Array.eraseIdx!", "Array.eraseIdx!"),
+    ("List.find? GetElem?.getElem!", "List.find?_eq_some_iff_getElem"),
+    ("Array.find? GetElem?.getElem!", "Array.find?_eq_some_iff_getElem"),
+    ("List.findIdx? GetElem?.getElem!", "List.findIdx?_eq_some_iff_getElem"),
+    ("Array.findIdx? GetElem?.getElem!", "Array.findIdx?_eq_some_iff_getElem"),
+]
+# Automation knows lists better than strings, and bit vectors better than machine words.
+_NORMAL_FORMS = [
+    ("List.isPerm", "List.isPerm_iff"),
+    ("String.mk", "show String.mk = String.ofList from rfl"),
+    ("String.data", "show String.data = String.toList from rfl"),
+    ("String.length", "← String.length_toList"),
+    ("String.mk", "String.toList_ofList"),
+    ("String.ofList", "String.toList_ofList"),
+    ("String HAppend.hAppend", "String.toList_append"),
+    ("String.push", "String.toList_push"),
+    *(
+        entry
+        for word in ("UInt8", "UInt16", "UInt32", "UInt64")
+        for name, head, short in (
+            ("xor", "HXor.hXor", "xor"),
+            ("land", "HAnd.hAnd", "and"),
+            ("lor", "HOr.hOr", "or"),
+        )
+        for entry in (
+            (f"{word}.{name}", f"{word}.{name}"),
+            (f"{word}.{name}", f"← {word}.toBitVec_inj"),
+            (f"{word} {head}", f"← {word}.toBitVec_inj"),
+            (f"{word} {head}", f"{word}.toBitVec_{short}"),
+        )
+    ),
 ]
 _MOST_INSTANCES = 6
 
 
 def for_grind(symbols: set[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(lemma for needs, lemma in _FOR_GRIND if symbols.issuperset(needs.split())))
+    return _offered(_FOR_GRIND, symbols)
 
 
 def for_simp(symbols: set[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(lemma for needs, lemma in _FOR_SIMP if symbols.issuperset(needs.split())))
+    return _offered(_FOR_SIMP, symbols)
+
+
+def normal_forms(symbols: set[str]) -> tuple[str, ...]:
+    return _offered(_NORMAL_FORMS, symbols)
 
 
 def instances(session: Session, view: View) -> tuple[str, ...]:
     """Lemmas at the goal's own terms, where no pattern would find them."""
     found = []
     for term in tree.subterms(*view.formulas):
-        for lemma, *arguments in _instances_at(term):
+        for lemma, *arguments in _instances_at(term) if term.size < 25 else ():
             shown = (
                 each if isinstance(each, str) else session.show(each, argument=True) for each in arguments
             )
             found.append(" ".join([str(lemma), *shown]))
     return tuple(dict.fromkeys(found))[:_MOST_INSTANCES]
+
+
+def _offered(table: list[tuple[str, str]], symbols: set[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(lemma for needs, lemma in table if symbols.issuperset(needs.split())))
 
 
 def _instances_at(term: Term) -> Iterator[tuple[str | Term, ...]]:

@@ -39,6 +39,8 @@ class Scope:
     """Whether a lemma that is still open may be used."""
     may_invent: bool = True
     """Whether helper lemmas may be made."""
+    opaque: frozenset[str] = frozenset()
+    """The functions that a lemma says all about, so that unfolding them is a waste."""
     novelty: float = 1
     """How much the last step changed for the automation that failed before it."""
 

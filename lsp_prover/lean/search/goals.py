@@ -143,6 +143,20 @@ class Session:
         names = [name for name in view.of_kind("definition", "reducible") if name in self.definitions]
         return unfolded(term, self.definitions, names)
 
+    def symbols(self, view: View) -> set[str]:
+        """The constants and types of a goal, and of the user's definitions that it reaches."""
+        parts = [part for term in (*view.formulas, *self._bodies(view.own)) for part in tree.walk(term)]
+        return {part.head for part in parts} | tree.heads(*{part.type for part in parts if part.type})
+
+    def size(self, view: View) -> int:
+        return sum(
+            term.size for term in (*view.formulas, *self._bodies(view.of_kind("definition", "reducible")))
+        )
+
+    def _bodies(self, names: Iterable[str]) -> list[Term]:
+        functions = (self.definitions[name].function for name in names if name in self.definitions)
+        return [function.body for function in functions if function]
+
     def show(self, term: Term, *, argument: bool = False) -> str:
         return show(term, self.spellings, argument=argument)
 

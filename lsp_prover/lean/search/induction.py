@@ -7,6 +7,7 @@ from dataclasses import replace
 from lsp_prover.lean.search.context import Move, Scope
 from lsp_prover.lean.search.goals import Session, View
 from lsp_prover.lean.search.proofs import Tactic
+from lsp_prover.lean.search.statements import written_out
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.definitions import Definition
 from lsp_prover.lean.search.terms.tree import Term
@@ -24,10 +25,10 @@ def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     in_target = tree.variables(view.target)
     calls = [each for each in tree.subterms(*view.formulas) if each.head in recursive]
     for rank, call in enumerate(each for each in calls if _can_follow(session, each)):
-        command = f"fun_induction {_written_out(session, call)}"
+        command = f"fun_induction {written_out(session, call)}"
         weight = eagerness * (0.9 if tree.contains(view.target, call) else 0.5) / (1 + rank)
         name = f"induction along `{session.spellings[call.head]}`"
-        yield Move(Tactic(command), weight, name, after, expected=100)
+        yield Move(Tactic(command), weight, name, after.without("unfolded"), expected=100)
         if others := [each.data for each in variables if each in in_target and not tree.contains(call, each)]:
             yield Move(Tactic(f"{command} generalizing {' '.join(others)}"), weight / 3, name, after)
     changing = {each for call in calls for n in varying(session, call.head) for each in call.args[n : n + 1]}
@@ -81,12 +82,6 @@ def _can_follow(session: Session, call: Term) -> bool:
         each for position in varying(session, call.head) for each in call.args[position : position + 1]
     ]
     return all(each.head == "%var" for each in changing) and len(set(changing)) == len(changing)
-
-
-def _written_out(session: Session, call: Term) -> str:
-    return " ".join(
-        [session.spellings[call.head], *(session.show(each, argument=True) for each in call.args)]
-    )
 
 
 def _subjects(session: Session, view: View, *, finite: bool = False) -> Counter[Term]:

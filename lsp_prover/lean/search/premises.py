@@ -65,6 +65,10 @@ class Premises:
             if _public(premise.name) not in self._avoid:
                 self.own.append(premise)
 
+    def has(self, spelling: str) -> bool:
+        """Whether one of the user's lemmas goes by this name here."""
+        return spelling in self._session.spell(premise.name for premise in self.own)
+
     def barred(self, used: Iterable[str], may_lean: bool) -> Job[list[str]]:
         """Those of the constants that a proof must do without."""
         own = {premise.name for premise in self.own}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lsp_prover.lean.search import automation, citing, conjectures, induction, loop_proofs, structure
+from lsp_prover.lean.search import automation, citing, conjectures, induction, loop_proofs, loops, structure
 from lsp_prover.lean.search.context import Attempt, Move, Scope, Search
 from lsp_prover.lean.search.goals import Goal, View
 from lsp_prover.lean.search.schedule import first
@@ -32,31 +32,48 @@ def prove(search: Search, goal: Goal, scope: Scope) -> Attempt:
 
 
 def _routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
-    session = search.session
+    """Where a loop is in the way, an invariant is by far the likeliest route."""
+    session, rest = search.session, 1.0
     if scope.may_invent:
-        for weight, attempt in loop_proofs.routes(search, goal, view, scope):
-            yield weight, attempt
-            scope = scope.without("loops")
-        if "conjectures" not in scope.spent and conjectures.subjects(session, view):
-            yield 0.4, conjectures.by_conjectures(search, goal, view, scope)
+        if "conjectures" not in scope.spent and (subjects := conjectures.subjects(session, view)):
+            are_loops = all(loops.is_tail_recursive(session, name) for name in subjects)
+            yield 0.12 if are_loops else 0.5, conjectures.by_conjectures(search, goal, view, scope)
         scope = scope.without("conjectures")
+        if route := loop_proofs.route(search, goal, view, scope):
+            yield 1, route
+            scope, rest = scope.without("loops"), 0.15
+    yield from ((rest * weight, attempt) for weight, attempt in _plain_routes(search, goal, view, scope))
+
+
+def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
+    session = search.session
     moves = [*automation.closers(session, view, scope), *structure.applications(session, view, scope)]
-    if opening := structure.opening(session, view, scope):
+    if any(move.weight == 1 and move.after for move in moves):
+        # A hypothesis concludes the very goal, so what is left is its premises.
+        moves = [move if move.after else replace(move, weight=move.weight / 4) for move in moves]
+    elif opening := structure.opening(session, view, scope):
         moves.append(opening)
     else:
         moves += induction.inductions(session, view, scope)
         scope = scope.without("induction")
+        moves += automation.simplifiers(session, view, scope)
         moves += structure.splits(session, view, scope)
         moves += induction.case_splits(session, view, scope)
         moves += structure.specialisations(session, view, scope)
         if view.target.head == "Exists":
             yield 0.9, _by_witness(search, goal, view, scope)
-        if "library" not in scope.spent:
-            yield 0.12, citing.by_library(search, goal, view, scope)
-    if not opening or not scope.path:
-        moves += automation.simplifiers(session, view, scope)
+        if "library" not in scope.spent and view.target.head != "And":
+            yield 0.25 if len(scope.path) < 2 else 0.08, citing.by_library(search, goal, view, scope)
         if search.premises.own:
             yield 0.3, citing.by_nearby(search, goal, view, scope)
+    if (
+        not scope.path
+        and view.target.head not in ("%forall", "%implies")
+        and structure.opening(session, view, scope)
+    ):
+        moves += automation.simplifiers(session, view, scope) if search.premises.own else ()
+        if search.premises.own:
+            yield 0.5, citing.by_nearby(search, goal, view, scope)
     yield from ((move.weight, search.follow(goal, scope, move)) for move in moves)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lsp_prover.lean.search import bridges
 from lsp_prover.lean.search.context import Move, Scope
 from lsp_prover.lean.search.goals import Session, View
 from lsp_prover.lean.search.proofs import Tactic
@@ -28,25 +29,24 @@ def opening(session: Session, view: View, scope: Scope) -> Move | None:
             target = target.args[1]
         taken.add(names[-1])
     if names:
-        return Move(Tactic(f"intro {' '.join(names)}"), 1, "", replace(scope, novelty=0.15))
-    plain = view.of_kind("definition", "reducible")
-    folded = [each for each in view.hypotheses if tree.heads(each.type) & set(plain)]
-    in_target = bool(tree.heads(target) & set(plain))
-    if "unfold" not in scope.spent and (in_target or folded):
-        # The goal goes first: a hypothesis cannot be rewritten while the goal depends on it.
-        place = "" if in_target else f"at {' '.join(each.name for each in folded)}"
-        lemmas = session.spell(
-            reached(session, view, plain, [target] if in_target else [h.type for h in folded])
-        )
-        after = replace(scope if in_target else scope.without("unfold"), novelty=0.3)
-        return Move(Tactic("simp only", lemmas, place), 1, "unfolding the definitions", after)
-    return None
+        return Move(Tactic(f"intro {' '.join(names)}"), 1, "", replace(scope, novelty=0.05))
+    if "unfold" in scope.spent:
+        return None
+    plain = [name for name in view.of_kind("definition", "reducible") if name not in scope.opaque]
+    names = reached(session, view, plain, [target])
+    alone = replace(view, locals=(), own=dict.fromkeys(names, "definition"))
+    lemmas = (*session.spell(names), *bridges.normal_forms(session.symbols(alone)))
+    if not lemmas:
+        return None
+    after = replace(scope.without("unfold"), novelty=1 if len(lemmas) > len(names) else 0.2)
+    return Move(Tactic("simp only", lemmas), 1, "unfolding the definitions", after)
 
 
 def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     target, taken = view.target, {*view.names, *session.spellings.values()}
     fresh = replace(scope, novelty=1, spent=scope.spent - {"simp"})
-    packed = next((each for each in view.hypotheses if _is_packed(each.type)), None)
+    unfolded = (replace(each, type=session.unfolded(view, each.type)) for each in view.hypotheses)
+    packed = next((each for each in unfolded if _is_packed(each.type)), None)
     if target.head == "And":
         count = len(_right_spine(target))
         tactic = "constructor" if count == 2 else f"refine ⟨{', '.join(['?_'] * count)}⟩"
@@ -55,7 +55,7 @@ def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         yield Move(Tactic("split"), 0.8, "splitting the goal", fresh)
     elif packed:
         pattern = _pattern(packed.type, taken - {packed.name})
-        yield Move(Tactic(f"obtain {pattern} := {packed.name}"), 0.8, "", replace(scope, novelty=0.2))
+        yield Move(Tactic(f"obtain {pattern} := {packed.name}"), 0.8, "", replace(scope, novelty=0.05))
     elif branching := next((each for each in reversed(view.hypotheses) if _has_branch(each.type)), None):
         yield Move(Tactic(f"split at {branching.name}"), 0.3, "splitting the goal", fresh)
     if target.head == "Iff":

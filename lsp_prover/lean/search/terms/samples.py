@@ -24,9 +24,9 @@ class Sampler:
         self._spread = 5
         self._lengths: list[int] = []
 
-    def restart(self) -> None:
+    def restart(self, *, wide: bool = False) -> None:
         """Begins a new sample. A narrow spread makes values collide, which is when programs branch."""
-        self._spread = self.random.choice((2, 3, 5, 5, 8, 13))
+        self._spread = self.random.choice((2, 30, 150) if wide else (2, 3, 5, 5, 8, 13))
         self._lengths = []
 
     def value(self, type: Term | None, depth: int = 3) -> Value:
@@ -115,8 +115,8 @@ def samples(
         and (compute := evaluator.compile(other, variables))
     ]
     found: dict[Sample, None] = {}
-    for _ in range(count * _TRIES_PER_SAMPLE):
-        sampler.restart()
+    for tries in range(count * _TRIES_PER_SAMPLE):
+        sampler.restart(wide=tries > 10 * count and len(found) < 15)
         try:
             values = [sampler.value(each.type) for each in variables]
         except Unsupported:
