@@ -1,15 +1,18 @@
 """Verus's side of the `Verifier` protocol. Each method hands over to the module that does the work."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
-from lsp_prover.core.candidate import Candidate, Draft, Permit, Verdict
+from lsp_prover.core.candidate import Candidate, Draft, Feedback, Permit, Split, Verdict
+from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration, Obligation, Survey
+from lsp_prover.core.outcome import Diagnosis, Finding
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
-from lsp_prover.core.verifier import Check, Language
-from lsp_prover.verus import compose, crate, doctor, gate, obligations, scanner
+from lsp_prover.core.verifier import Answer, Check, Language, Question
+from lsp_prover.verus import attempt, compose, crate, doctor, gate, obligations, query, scanner
 from lsp_prover.verus.runner import Runner
 
 _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-toolchain.toml")
@@ -54,11 +57,38 @@ class VerusVerifier:
     async def obligations(self, snapshot: Snapshot, path: Path) -> Survey:
         return await obligations.obligations(self.runner, snapshot, path)
 
+    async def attempt(
+        self, snapshot: Snapshot, target: Obligation, candidates: Sequence[Candidate], deadline: Deadline
+    ) -> list[Feedback]:
+        return await attempt.attempt(self.runner, snapshot, target, candidates, deadline)
+
     async def gate(self, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
         return await gate.gate(self.runner, before, after, permit)
 
+    async def split(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> list[Split]:
+        from lsp_prover.verus.split import split
+
+        return await split(self.runner, snapshot, target, deadline)
+
+    async def review(self, snapshot: Snapshot, declaration: Declaration, deadline: Deadline) -> list[Finding]:
+        from lsp_prover.verus.review import review
+
+        return await review(self.runner, snapshot, declaration, deadline)
+
+    async def search(
+        self, snapshot: Snapshot, target: Obligation, deadline: Deadline, avoid: frozenset[str] = frozenset()
+    ) -> Candidate | Diagnosis:
+        from lsp_prover.verus.search import search
+
+        return await search(self.runner, snapshot, target, deadline, avoid)
+
     async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
         return await gate.meanings(self.runner, snapshot, path)
+
+    async def query(
+        self, snapshot: Snapshot, target: Obligation, question: Question, deadline: Deadline
+    ) -> Answer:
+        return await query.query(self.runner, snapshot, target, question)
 
     async def doctor(self, folder: Path) -> list[Check]:
         return await doctor.doctor(self.runner, folder)

@@ -1,0 +1,407 @@
+"""Invariants from goals: what must hold once the loop is done, said of the part that is done so far."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, product
+
+from lsp_prover.verus import syntax as s
+from lsp_prover.verus.search import terms as t
+from lsp_prover.verus.search.fronts import Front, Guess, solved, turns_taken
+from lsp_prover.verus.search.loops import Setting
+from lsp_prover.verus.search.normalising import opened
+from lsp_prover.verus.search.scope import BOOL, Scope, arguments_of, bare, viewed, with_arguments
+from lsp_prover.verus.search.simplifying import length_of, simplified
+from lsp_prover.verus.search.terms import Choice, Term
+
+_Rewrite = Mapping[Term, Term]
+
+
+def guesses_from_goal(goal: Term, setting: Setting, fronts: Sequence[Front]) -> Iterator[Guess]:
+    turn = setting.turn
+    for piece in _pieces(goal, setting.scope):
+        found = [Guess(piece.term)] if turn.mentions_change(piece.term) else []
+        found += _narrowings(piece.term, fronts, setting)
+        found += _with_counter_for_bound(piece.term, setting)
+        found += [
+            Guess(each)
+            for old, new in _parts_done(piece.term, fronts, setting)
+            for each in _each_replacement(piece.term, old, new)
+        ]
+        found += _with_rest_to_do(piece.term, fronts, setting)
+        yield from (Guess(each.term, each.level + piece.level) for each in found)
+        if turn.counter and not piece.level:
+            begun = t.below(t.ZERO, turns_taken(turn.counter, setting))
+            needy = [each for each in found if not each.level and getattr(each.term, "kind", "") != "forall"]
+            yield from (Guess(t.implies(begun, each.term), 1) for each in needy)
+
+
+def guesses_from_fact(fact: Term, setting: Setting, fronts: Sequence[Front]) -> Iterator[Guess]:
+    """What held before the loop may go on holding, at least for the part that is not done."""
+    now: _Rewrite = {
+        setting.on_entry(each): each
+        for each in map(s.Name, setting.turn.modified)
+        if t.constant(setting.on_entry(each)) is None
+    }
+    current = t.replaced(fact, now)
+    if current != fact:
+        yield Guess(current, isinstance(fact, s.Quantifier))
+    for claim in t.unique([current, opened(current, setting.scope, library=True)]):
+        if isinstance(claim, s.Quantifier) and (claim.kind == "exists" or current != fact):
+            names = [each.name for each in claim.parameters]
+            rests = [_narrowed(claim, names, -front.direction, front.edge) for front in fronts]
+            both = [
+                _narrowed(rest, names, 1, front.edge)
+                for rest, first in zip(rests, fronts, strict=True)
+                for front in fronts
+                if first.direction > 0 > front.direction
+            ]
+            yield from (Guess(each, claim.kind == "forall") for each in both or rests)
+
+
+def guesses_from_calls(calls: Iterable[Term], setting: Setting, fronts: Sequence[Front]) -> Iterator[Guess]:
+    """A variable may hold the value of a recursive function of the contract, at about the counter."""
+    turn, scope = setting.turn, setting.scope
+    for call in calls:
+        arguments = list(arguments_of(call))
+        versions = [t.replaced(call, {old: new}) for old, new in _parts_done(call, fronts, setting)]
+        for (position, argument), cursor in product(enumerate(arguments), turn.cursors[:1]):
+            if scope.is_integer(argument) or t.loose_variables(argument):
+                nearby = [t.plus(cursor.term, offset) for offset in (0, 1, -1)]
+                versions += [
+                    with_arguments(call, [*arguments[:position], each, *arguments[position + 1 :]])
+                    for each in nearby
+                ]
+        for place, version in product(turn.places, t.unique(versions)):
+            if _comparable(place, version, scope) and not any(
+                each.term == place and each.step for each in turn.cursors
+            ):
+                yield Guess(t.equal(place, version), 1)
+                if scope.is_integer(place) and t.constant(setting.on_entry(place)) is None:
+                    yield Guess(t.equal(place, t.plus(setting.on_entry(place), version)), 1)
+
+
+def newest_instances(claim: Term, moved: set[str]) -> Iterator[Term]:
+    """For a claim whose range has just grown with a variable in `moved`, what it says of the new end."""
+    for quantifier in _quantifiers(claim)[:1]:
+        guards, body = t.guarded(quantifier)
+        for parameter, guard, way in product(quantifier.parameters, guards, (1, -1)):
+            variable = s.Name(parameter.name)
+            edge = _limit(guard, variable, way)
+            if edge and t.variables(edge) & moved:
+                others = tuple(each for each in quantifier.parameters if each != parameter)
+                value: _Rewrite = {variable: t.plus(edge, -(way > 0))}
+                kept = [
+                    t.replaced(each, value)
+                    for each in guards
+                    if each != guard and t.variables(each) & {one.name for one in others}
+                ]
+                instance = t.replaced(body, value)
+                narrowed = (
+                    t.with_guards(s.Quantifier(quantifier.kind, others, body), kept, instance)
+                    if others
+                    else instance
+                )
+                yield simplified(narrowed if quantifier.kind == "forall" else t.opposite(narrowed))
+                yield from [simplified(narrowed)] if quantifier.kind == "exists" else []
+
+
+def _pieces(goal: Term, scope: Scope) -> list[Guess]:
+    """The goal taken apart, with its predicates folded and unfolded."""
+    plain = list(_split(goal, scope))
+    seen = {each.term for each in plain}
+    needs_opening = not _quantifiers(goal)
+    unfolded = (
+        one
+        for form in (opened(goal, scope), opened(goal, scope, library=True))
+        if _quantifiers(form) != _quantifiers(goal) or needs_opening
+        for one in _split(form, scope)
+    )
+    return t.unique(
+        [
+            *plain,
+            *(
+                Guess(each.term, each.level + (not needs_opening))
+                for each in unfolded
+                if each.term not in seen
+            ),
+        ]
+    )
+
+
+def _split(claim: Term, scope: Scope) -> Iterator[Guess]:
+    match claim:
+        case s.Binary("&&", left, right):
+            yield from (*_split(left, scope), *_split(right, scope))
+        case Choice(condition, then, otherwise):
+            yield from _split(
+                t.all_of([t.implies(condition, then), t.implies(t.opposite(condition), otherwise)]), scope
+            )
+        case s.Binary("==>", premise, conclusion):
+            for each in _split(conclusion, scope):
+                yield from (Guess(t.implies(premise, each.term), each.level), each)
+            yield from [Guess(t.opposite(premise), 1)] if _quantifiers(premise) else []
+        case s.Binary("==", left, right) if scope.type_of(left) == BOOL:
+            yield Guess(claim)
+            for sides in ((left, right), (t.opposite(left), t.opposite(right))):
+                yield from (Guess(each.term, 1) for each in _split(t.implies(*sides), scope))
+        case s.Binary("||", left, right):
+            yield from (Guess(claim), Guess(left, 1), Guess(right, 1))
+        case s.Quantifier("forall"):
+            guards, body = t.guarded(claim)
+            yield Guess(claim)
+            is_equivalence = (
+                isinstance(body, s.Binary)
+                and body.operator == "=="
+                and scope.extended(claim.parameters).type_of(body.left) == BOOL
+            )
+            parts = (
+                [t.implies(body.left, body.right), t.implies(body.right, body.left)]
+                if is_equivalence and isinstance(body, s.Binary)
+                else s.conjuncts(body)
+            )
+            yield from (Guess(t.with_guards(claim, guards, each), 1) for each in parts if len(parts) > 1)
+        case _:
+            yield Guess(claim)
+
+
+def _narrowings(claim: Term, fronts: Sequence[Front], setting: Setting) -> Iterator[Guess]:
+    """With the range of a quantifier cut off at a front."""
+    quantifiers = _quantifiers(claim)[:4]
+    for rank, front in enumerate(fronts):
+        everywhere = claim
+        for quantifier in quantifiers:
+            guards, body = t.guarded(quantifier)
+            names = [
+                each.name
+                for each in quantifier.parameters
+                if any(_is_order_on(guard, each.name) for guard in guards)
+            ]
+            ends = [
+                end
+                for name in names
+                for guard in guards
+                if (end := _limit(guard, s.Name(name), front.direction))
+            ]
+            grows = any(setting.turn.moves(end) for end in ends)
+            for some in t.unique([*((name,) for name in names), tuple(names)]) if names else ():
+                narrowed = _narrowed(quantifier, some, front.direction, front.edge)
+                yield Guess(t.replaced(claim, {quantifier: narrowed}), grows or rank > 2)
+            if names and not grows:
+                everywhere = t.replaced(
+                    everywhere, {quantifier: _narrowed(quantifier, names, front.direction, front.edge)}
+                )
+            for name in names if setting.turn.mentions_change(body) and len(names) > 1 else ():
+                # While an element is on its way to its place, the claim holds of all the others.
+                moving = s.Binary("!=", s.Name(name), t.plus(front.edge, -(front.direction < 0)))
+                yield Guess(
+                    t.replaced(claim, {quantifier: t.with_guards(quantifier, [*guards, moving], body)}), 1
+                )
+        yield from [Guess(everywhere, 1)] if everywhere != claim else []
+
+
+def _narrowed(quantifier: s.Quantifier, names: Sequence[str], direction: int, edge: Term) -> s.Quantifier:
+    """Below the edge, or with a negative direction from the edge on."""
+    guards, body = t.guarded(quantifier)
+    for variable in map(s.Name, names):
+        limit = t.below(variable, edge) if direction > 0 else t.at_most(edge, variable)
+        is_implied = any(
+            each == (t.below(variable, s.Name(other)) if direction > 0 else t.below(s.Name(other), variable))
+            for each in guards
+            for other in names
+        )
+        changed = [limit if _limit(each, variable, direction) else each for each in guards]
+        guards = changed if limit in changed or is_implied else [*guards, limit]
+    return t.with_guards(quantifier, guards, body)
+
+
+def _limit(guard: Term, variable: s.Name, side: int) -> Term | None:
+    """The end of the variable's range on that side, if the guard gives it: upper ends are exclusive."""
+    if not isinstance(guard, s.Binary) or guard.operator not in ("<", "<=", ">", ">="):
+        return None
+    low, high = (guard.left, guard.right) if guard.operator[0] == "<" else (guard.right, guard.left)
+    own, other = (low, high) if side > 0 else (high, low)
+    if own != variable or t.loose_variables(other):
+        return None
+    return t.plus(other, ("=" in guard.operator) == (side > 0))
+
+
+def _is_order_on(guard: Term, name: str) -> bool:
+    return (
+        isinstance(guard, s.Binary)
+        and guard.operator[0] in "<>"
+        and s.Name(name) in (guard.left, guard.right)
+    )
+
+
+def _with_counter_for_bound(claim: Term, setting: Setting) -> Iterator[Guess]:
+    turn, scope = setting.turn, setting.scope
+    sizes = [
+        each
+        for each in t.unique(t.subterms(claim))
+        if (isinstance(each, s.Name) or s.callee(each) == "len") and scope.is_integer(each)
+    ]
+    for cursor in (each for each in turn.cursors if each.stop is not None and not turn.moves(each.stop)):
+        stop, turns = cursor.stop or t.ZERO, turns_taken(cursor, setting)
+        total = t.times(t.number(cursor.direction), t.minus(stop, setting.on_entry(cursor.term)))
+        for size in (each for each in sizes if not turn.moves(each) and not t.loose_variables(each)):
+            found = False
+            for bound, reached in ((stop, cursor.term), (total, turns)):
+                for atom, times in t.linear(bound).parts.items():
+                    if abs(times) == 1 and _are_equal(size, atom, setting):
+                        found, value = True, solved(bound, atom, reached)
+                        yield from (
+                            Guess(each, bool(_quantifiers(claim)) and not position)
+                            for position, each in enumerate(_each_replacement(claim, size, value)[:1])
+                        )
+                        yield from (Guess(each, 1) for each in _each_replacement(claim, size, value))
+            if not found and not _quantifiers(claim):
+                yield Guess(t.replaced(claim, {size: turns}), 1)
+        if stop == t.ZERO:
+            for call in (
+                each for each in t.subterms(claim) if isinstance(each, s.Call) and t.ZERO in each.arguments
+            ):
+                yield Guess(t.replaced(claim, {call: t.replaced(call, {t.ZERO: cursor.term})}), 1)
+
+
+def _are_equal(first: Term, second: Term, setting: Setting) -> bool:
+    """By the facts, and at most two steps apart."""
+    links = [
+        {each.left, each.right}
+        for each in setting.facts
+        if isinstance(each, s.Binary) and each.operator == "=="
+    ]
+    classes = [{each, setting.on_entry(each)} for each in (first, second)]
+    near, far = (known.union(*(link for link in links if link & known)) for known in classes)
+    return bool(near & far)
+
+
+def _wholes(claim: Term, setting: Setting) -> list[Term]:
+    """The sequences that the claim takes as a whole, and that the loop leaves alone."""
+    found: list[Term] = []
+    for each in s.walk(claim, lambda node: not isinstance(node, s.Closure)):
+        if isinstance(each, s.Call | s.MethodCall) and s.callee(each) not in ("len", "subrange", "old"):
+            found += arguments_of(each)
+        elif isinstance(each, s.Binary) and each.operator == "==":
+            found += (each.left, each.right)
+    plain = [each for each in t.unique(found) if s.callee(each) in ("", "old", "subrange")]
+    return [
+        each
+        for each in plain
+        if setting.scope.is_sequence(each)
+        and not setting.turn.mentions_change(each)
+        and not t.loose_variables(each)
+    ]
+
+
+def _parts_done(
+    claim: Term, fronts: Sequence[Front], setting: Setting, way: int = 1
+) -> Iterator[tuple[Term, Term]]:
+    """Each such sequence with the part of it that is done, or with `way` negative the part that is not."""
+    for whole, front in product(_wholes(claim, setting), fronts[:3]):
+        base, (low, high) = (
+            (whole.receiver, whole.arguments)
+            if isinstance(whole, s.MethodCall)
+            else (whole, (t.ZERO, length_of(whole)))
+        )
+        yield (
+            whole,
+            t.part(base, low, front.edge) if front.direction == way else t.part(base, front.edge, high),
+        )
+
+
+def _with_rest_to_do(claim: Term, fronts: Sequence[Front], setting: Setting) -> Iterator[Guess]:
+    """`total == f(all)` becomes `total + f(rest) == f(all)`, and the like."""
+    turn, scope = setting.turn, setting.scope
+    if not isinstance(claim, s.Binary) or claim.operator != "==":
+        return
+    for total, whole in ((claim.left, claim.right), (claim.right, claim.left)):
+        if turn.mentions_change(whole) or not isinstance(whole, s.Call | s.MethodCall | s.Binary):
+            continue
+        for rest in _rests(whole, fronts, setting):
+            yield Guess(t.equal(rest, whole))
+            if not turn.mentions_change(total) or not _comparable(total, whole, scope):
+                continue
+            if scope.is_sequence(total):
+                joined = [t.method(total, "add", rest), t.method(rest, "add", total)]
+            elif scope.is_integer(total):
+                multiplies = any(
+                    isinstance(value := path.value(total), s.Binary) and value.operator == "*"
+                    for path in turn.paths
+                )
+                joined = [s.Binary("*" if multiplies else "+", total, rest)]
+            else:
+                joined = [
+                    s.Binary(sign, total, rest) for sign in ("&&", "||") if scope.type_of(total) == BOOL
+                ]
+            yield from (Guess(t.equal(each, whole)) for each in joined)
+
+
+def _rests(whole: Term, fronts: Sequence[Front], setting: Setting) -> list[Term]:
+    """The same computation, started again from the present values."""
+    starts = [(setting.on_entry(each), each) for each in map(s.Name, setting.turn.modified)]
+    present = [(start, each) for start, each in starts if t.occurs(start, whole) and start != whole]
+    choices = [
+        [(start, each) for one, each in present if one == start]
+        for start in t.unique(start for start, _ in present)
+    ]
+    rewrites: list[_Rewrite] = [dict(some) for some in product(*choices)][:4]
+    rewrites += [{start: each} for start, each in present]
+    parts = [{old: new} for old, new in _parts_done(whole, fronts, setting, -1)]
+    rewrites += [*parts, *({**one, **other} for one in rewrites for other in parts)]
+    counter = setting.turn.counter
+    if counter and counter.stop and counter.direction > 0 and not setting.turn.moves(counter.stop):
+        left: _Rewrite = {counter.stop: t.minus(counter.stop, counter.term)}
+        rewrites += [left, *({**left, start: each} for start, each in present if each != counter.term)]
+    found = [t.replaced(whole, each) for each in rewrites]
+    if isinstance(whole, s.Call) and len(present) > len(choices):
+        # Several variables start alike, as in `go(s, 0, 0)`, so each argument chooses for itself.
+        options = [
+            [each for start, each in present if start == argument] or [argument]
+            for argument in whole.arguments
+        ]
+        found += [s.Call(whole.function, some) for some in product(*options)][:9]
+    return [each for each in t.unique(found) if each != whole]
+
+
+def _comparable(first: Term, second: Term, scope: Scope) -> bool:
+    if scope.is_integer(first) or scope.is_sequence(first):
+        return (
+            scope.is_integer(first) == scope.is_integer(second)
+            and viewed(scope.type_of(first)).head == viewed(scope.type_of(second)).head
+            or scope.is_integer(first)
+            and scope.is_integer(second)
+        )
+    return bare(scope.type_of(first)) == bare(scope.type_of(second))
+
+
+def _quantifiers(claim: Term) -> list[s.Quantifier]:
+    return [
+        each
+        for each in s.walk(claim, lambda node: not isinstance(node, s.Closure))
+        if isinstance(each, s.Quantifier)
+    ]
+
+
+def _each_replacement(term: Term, old: Term, new: Term) -> list[Term]:
+    """With `old` replaced everywhere, and then at each place alone. Closures and indexing are left alone."""
+
+    def replacing(chosen: int | None) -> tuple[Term, int]:
+        places = count()
+
+        def visit(node: s.Node) -> s.Node:
+            if node == old:
+                return new if chosen in (next(places), None) else old
+            if isinstance(node, s.Index) and node.operand == old:
+                return s.map_children(node, lambda each: each if each is node.operand else visit(each))
+            is_closed = isinstance(node, s.Closure) or t.is_old(node) or node == t.length(old)
+            return node if is_closed else s.map_children(node, visit)
+
+        result = visit(term)
+        assert isinstance(result, s.Expression)
+        return simplified(result), next(places)
+
+    everywhere, places = replacing(None)
+    return (
+        t.unique([everywhere, *(replacing(each)[0] for each in range(places if places <= 4 else 0))])
+        if places
+        else []
+    )

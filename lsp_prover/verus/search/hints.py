@@ -1,0 +1,281 @@
+"""Hints that lead the solver to facts it would not try by itself: definitions, extensionality and witnesses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, pairwise, product
+
+from lsp_prover.verus import syntax as s
+from lsp_prover.verus.search import terms as t
+from lsp_prover.verus.search.additions import Addition
+from lsp_prover.verus.search.normalising import opened
+from lsp_prover.verus.search.numeric_invariants import balanced
+from lsp_prover.verus.search.scope import INT, arguments_of, bare, is_integer
+from lsp_prover.verus.search.simplifying import element_of, flattened, length_of, simplified
+from lsp_prover.verus.search.sites import Goal, Site
+from lsp_prover.verus.search.terms import K, Term
+from lsp_prover.verus.search.writing import forall_header, named_variables, triggers_in
+
+EXTENSIONALITY = "extensional equality"
+_MOST_WITNESSES = 12
+_MOST_PAIRS = 10
+# Facts of vstd that are too eager to be on by default, by the method that each is about.
+_BROADCASTS = {
+    "contains": ("seq_lib::lemma_seq_contains_after_push", "seq_lib::group_seq_properties"),
+    "to_set": ("seq_lib::group_seq_properties",),
+    "to_multiset": ("seq_lib::group_to_multiset_ensures", "multiset::group_multiset_properties"),
+    "union": ("set_lib::group_set_properties",),
+    "intersect": ("set_lib::group_set_properties",),
+    "difference": ("set_lib::group_set_properties",),
+    "union_prefer_right": ("map_lib::group_map_union",),
+}
+
+
+def definition_hints(start: Site, sites: Sequence[Site]) -> Iterator[Addition]:
+    """Those that hold for the whole function, and so stand at its start."""
+    theory, parts = (
+        start.scope.theory,
+        [(site, each) for site in sites for each in site.parts if isinstance(each, s.Call | s.MethodCall)],
+    )
+    definitions = t.unique(
+        site.scope.extended(s.find(each, s.Parameter)).definition_of(each) for site, each in parts
+    )
+    for definition in (each for each in definitions if each and theory.shows_body_of(each)):
+        path = theory.path_to(definition)
+        if definition.is_opaque:
+            yield start.hint(f"reveal({path})", "reveal", 0, 1)
+        for fuel in (2, 3, 5, 9) if definition.is_recursive else ():
+            yield replace(
+                start.hint(f"reveal_with_fuel({path}, {fuel})", "fuel", 1, 4 + fuel), is_costly=fuel > 2
+            )
+    for path in t.unique(one for _, each in parts for one in _BROADCASTS.get(s.callee(each), ())):
+        yield replace(
+            start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 1, 6), is_costly="group" in path
+        )
+
+
+def extensionality_hints(site: Site, level: int) -> Iterator[Addition]:
+    built = [
+        each
+        for each in site.terms
+        if s.callee(each) in ("subrange", "push", "add") and site.scope.is_sequence(each)
+    ]
+    compared = {each for goal in site.goals for each in s.children(goal.claim)}
+    passed = {
+        one
+        for each in site.parts
+        if s.callee(each) not in ("", "len", "subrange", "push", "add", "update")
+        for one in arguments_of(each)
+    }
+
+    def equation(left: Term, right: Term, rank: int, *conditions: Term) -> list[Addition]:
+        needs = [*conditions, *_in_range(right), *_in_range(left)]
+        return (
+            site.assertion(t.equal(left, right), EXTENSIONALITY, rank, 2, needs)
+            if left != right and rank <= level
+            else []
+        )
+
+    for each in (each for each in built if each in passed or each not in compared):
+        yield from equation(each, flattened(each), int(each not in passed))
+        match each:
+            case s.MethodCall(whole, "subrange", (low, high)) if each in passed and each == flattened(each):
+                yield from equation(each, whole, 1, t.equal(low, t.ZERO), t.equal(high, length_of(whole)))
+                if t.linear(high).constant > 0:
+                    shorter = t.part(whole, low, t.plus(high, -1))
+                    yield from equation(
+                        each, t.method(shorter, "push", element_of(whole, t.plus(high, -1))), 1
+                    )
+                if (low, t.gap(high, length_of(whole))) == (t.ZERO, -1):
+                    yield from equation(whole, t.method(each, "push", element_of(whole, high)), 1)
+        for variable in (s.Name(name) for name in sorted(t.variables(each))) if each in passed else ():
+            if site.scope.type_of(variable).head == "Seq":
+                yield from equation(
+                    each,
+                    flattened(t.replaced(each, {variable: t.EMPTY})),
+                    1,
+                    t.equal(t.length(variable), t.ZERO),
+                )
+    for left, right, conditions in t.unique(_rivals(site))[:_MOST_PAIRS] if level else ():
+        yield from equation(left, right, 1, *conditions)
+
+
+def witness_hints(site: Site) -> Iterator[Addition]:
+    """Instances of what must exist, and of what is known to hold everywhere."""
+    pushes = [
+        each for each in site.terms if isinstance(each, s.MethodCall) and each.method in ("push", "update")
+    ]
+    if any(getattr(each, "kind", "") == "exists" for each in site.parts):
+        for each in pushes[:4]:
+            place = each.arguments[0] if each.method == "update" else t.length(each.receiver)
+            yield from site.assertion(t.equal(s.Index(each, place), each.arguments[-1]), "witnesses", 1, 3)
+            kept = t.implies(
+                s.Binary("!=", K, place) if each.method == "update" else t.TRUE,
+                t.equal(s.Index(each.receiver, K), s.Index(each, K)),
+            )
+            yield from site.assertion(t.for_all(t.ZERO, t.length(each.receiver), kept), "witnesses", 1, 3)
+    for goal in (each for each in site.open_goals if not each.is_guess):
+        claim = opened(goal.claim, site.scope, 1, library=True)
+        for option in _options(claim):
+            if isinstance(option, s.Quantifier) and option.kind == "exists":
+                instances = _instances(option, option.body, site)
+                alternatives = (
+                    [s.Binary("||", *pair) for pair in pairwise(instances)]
+                    if len(option.parameters) == 1
+                    else []
+                )
+                for cost, each in [*product([3], instances), *product([5], alternatives)]:
+                    yield from site.assertion(each, "witnesses", 1, cost, goal.conditions)
+    for fact in [each for each in site.known if isinstance(each, s.Quantifier) and each.kind == "forall"][:6]:
+        names = {each.name for each in fact.parameters}
+        triggers = triggers_in(fact.body, names)
+        is_met = all(
+            any(t.matched(one, each, names, {}) is not None for each in site.terms) for one in triggers
+        )
+        if not is_met and len(names) == 1 and any(not goal.is_guess for goal in site.goals):
+            for each in _instances(fact, fact.body, site, shifted=False)[:3]:
+                yield from site.assertion(each, "triggers", 1, 5)
+
+
+def restated_goals(site: Site) -> Iterator[Addition]:
+    """An assertion compares collections by extension and brings its terms in, where a contract may not."""
+    for goal in site.open_goals:
+        if (
+            not goal.is_guess
+            and not goal.is_safety
+            and any(map(site.scope.is_collection, s.children(goal.claim)))
+        ):
+            yield from site.assertion(goal.claim, EXTENSIONALITY, 1, 3, goal.conditions)
+        has_calls = any(map(site.scope.definition_of, t.subterms(goal.claim)))
+        if (
+            has_calls
+            and not goal.is_guess
+            and not t.variables(goal.claim) & site.scope.types.keys()
+            and (text := site.text(goal.claim))
+        ):
+            if not any(isinstance(each, s.Quantifier) for each in t.subterms(goal.claim)):
+                yield site.hint(f"assert({text}) by (compute)", "compute", 1, 1)
+
+
+def pointwise_sites(site: Site) -> Iterator[tuple[str, Goal, Site]]:
+    """For each goal about all values, the head of an `assert forall` and the site within it."""
+    for goal in site.open_goals:
+        claim = goal.claim
+        if isinstance(claim, s.Binary) and claim.operator == "==" and site.scope.is_sequence(claim.left):
+            claim = t.for_all(
+                t.ZERO, length_of(claim.left), t.equal(s.Index(claim.left, K), s.Index(claim.right, K))
+            )
+        if (
+            isinstance(claim, s.Binary)
+            and claim.operator == "=="
+            and (type := bare(site.scope.type_of(claim.left))).head == "Set"
+            and type.arguments
+        ):
+            member = s.Name("x'")
+            claim = s.Quantifier(
+                "forall",
+                (t.binder(member, type.arguments[0]),),
+                t.equal(*(t.method(each, "contains", member) for each in (claim.left, claim.right))),
+            )
+        if isinstance(claim, s.Quantifier) and claim.kind == "forall":
+            named, scope = named_variables(claim, site.scope)
+            guards, body = t.guarded(named)
+            if head := forall_header(named, site.scope):
+                yield (
+                    head,
+                    goal,
+                    Site(
+                        site.offset,
+                        scope,
+                        (Goal(simplified(body)),),
+                        (*guards, *goal.conditions, *site.known),
+                    ),
+                )
+
+
+def _in_range(sequence: Term) -> list[Term]:
+    match sequence:
+        case s.MethodCall(whole, "subrange", (low, high)):
+            needs = [t.at_most(low, high), t.at_most(high, length_of(whole))]
+            return [
+                *_in_range(whole),
+                *(balanced(each.left, each.right, "<=") for each in needs if isinstance(each, s.Binary)),
+            ]
+        case s.MethodCall(whole, "add" | "push", (other,)):
+            return _in_range(whole) + _in_range(other)
+    return []
+
+
+def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
+    """Collections that would close a goal if they were equal."""
+    for goal in site.open_goals:
+        if not goal.is_guess and isinstance(goal.claim, s.Binary) and goal.claim.operator == "==":
+            yield from (
+                (*pair, goal.conditions)
+                for pair in _differences(goal.claim.left, goal.claim.right)
+                if site.scope.is_collection(pair[0])
+            )
+    calls = [
+        each
+        for each in site.terms
+        if s.callee(each) not in ("", "subrange", "push", "add", "update", "old")
+        and not (s.callee(each) == "len" and site.scope.is_sequence(arguments_of(each)[0]))
+    ]
+    for first, second in combinations(calls[:30], 2):
+        pairs = [
+            pair
+            for pair in zip(arguments_of(first), arguments_of(second), strict=False)
+            if pair[0] != pair[1]
+        ]
+        if s.callee(first) == s.callee(second) and len(pairs) == 1 and site.scope.is_collection(pairs[0][0]):
+            if t.gap(*map(length_of, pairs[0])) in (0, None) and flattened(pairs[0][0]) != flattened(
+                pairs[0][1]
+            ):
+                yield *pairs[0], ()
+
+
+def _differences(left: Term, right: Term) -> Iterator[tuple[Term, Term]]:
+    yield left, right
+    if s.callee(left) and s.callee(left) == s.callee(right):
+        for pair in zip(arguments_of(left), arguments_of(right), strict=False):
+            yield from _differences(*pair) if pair[0] != pair[1] else ()
+
+
+def _options(claim: Term) -> list[Term]:
+    return (
+        [*_options(claim.left), *_options(claim.right)]
+        if isinstance(claim, s.Binary) and claim.operator == "||"
+        else [claim]
+    )
+
+
+def _instances(quantifier: s.Quantifier, body: Term, site: Site, *, shifted: bool = True) -> list[Term]:
+    choices = [_values_for(each.type or INT, site, shifted) for each in quantifier.parameters]
+    names = [each.name for each in quantifier.parameters]
+    found = (
+        simplified(s.substitute(body, dict(zip(names, values, strict=True)))) for values in product(*choices)
+    )
+    return [each for each in t.unique(found) if each != t.FALSE][: _MOST_WITNESSES * len(names) ** 2]
+
+
+def _values_for(type: s.Type, site: Site, shifted: bool) -> list[Term]:
+    named = [each for each in [*site.terms, *map(s.Name, site.scope.types)] if site.text(each)]
+    if not is_integer(type):
+        return [each for each in t.unique(named) if bare(site.scope.type_of(each)) == bare(type)][:6]
+    indices = [each.index for each in named if isinstance(each, s.Index)]
+    plain = t.unique(
+        [
+            *indices,
+            *(
+                each
+                for each in named
+                if site.scope.is_integer(each) and t.size(each) <= 3 and not isinstance(each, s.Literal)
+            ),
+        ]
+    )[:4]
+    if not shifted:
+        return [*plain, t.ZERO]
+    literals = [each for each in named if isinstance(each, s.Literal) and each.text.isdigit()]
+    near = [t.plus(each, offset) for each in plain[:2] for offset in (1, 2, -1)]
+    return t.unique(
+        [*plain, t.ZERO, *near, *literals, t.ONE, *(t.plus(*pair) for pair in combinations(plain[:2], 2))]
+    )

@@ -1,0 +1,108 @@
+"""From many guesses to those that hold together (Houdini), and from those to the few that are needed."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from lsp_prover.core.deadline import Deadline
+from lsp_prover.verus.search.additions import Addition, Part, with_descendants
+from lsp_prover.verus.search.replay import Check, Query, Solver
+
+# A thirtieth of what Verus allows by default, so that what is found is not about to break.
+_EFFORT = 1_000_000
+
+Selection = frozenset[Addition]
+
+
+@dataclass(frozen=True)
+class Pruned:
+    kept: Selection
+    open: tuple[Check, ...]
+    """The function's own checks that still fail."""
+
+
+@dataclass
+class Pruner:
+    solver: Solver
+    queries: Sequence[Query]
+    numbers: Mapping[Addition, int]
+    deadline: Deadline
+    _by_number: dict[int, Addition] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._by_number = {number: each for each, number in self.numbers.items()}
+
+    async def prune(self, chosen: Iterable[Addition], *, must_close: bool = False) -> Pruned:
+        """Drops whatever cannot be proved from the rest, until all that is left can."""
+        kept, unproved, changed = set(chosen), list[Check](), True
+        while changed:
+            changed = False
+            for query in sorted(self.queries, key=lambda each: not each.is_nonlinear):
+                while check := await self._failure(query, kept, unproved):
+                    if owner := self._owner(check, kept):
+                        kept -= set(with_descendants([owner]))
+                        changed = True
+                        continue
+                    unproved.append(check)
+                    if must_close:
+                        return Pruned(frozenset(kept), tuple(unproved))
+        return Pruned(frozenset(kept), tuple(unproved))
+
+    async def minimise(self, proof: Selection, on_progress: Callable[[Selection], None]) -> Selection:
+        """Tries to do without the dearest first, many at a time where that works."""
+        measures = sorted((each for each in proof if each.part is Part.MEASURE), key=self.numbers.__getitem__)
+        proof -= {
+            each
+            for position, each in enumerate(measures)
+            if any(one.at == each.at for one in measures[:position])
+        }
+        children = {child for each in proof for child in each.children}
+        order = sorted(
+            proof.difference(measures),
+            key=lambda each: (each in children, -each.level, -each.cost, self.numbers[each]),
+        )
+        batch = max(1, len(order) // 2)
+        while order := [each for each in order if each in proof]:
+            # What was needed only by the ones dropped goes with them.
+            pruned = await self.prune(proof.difference(with_descendants(order[:batch])), must_close=True)
+            if not pruned.open:
+                proof, batch = pruned.kept, batch * 2 if batch == 1 else batch
+                on_progress(proof)
+            elif batch == 1:
+                order = order[1:]
+            else:
+                batch = (min(batch, len(order)) + 1) // 2
+        return proof
+
+    async def _failure(self, query: Query, kept: set[Addition], unproved: Sequence[Check]) -> Check | None:
+        on = {self.numbers[each] for each in kept}
+        checks = [
+            each
+            for each in query.checks
+            if each not in unproved
+            and on.issuperset(each.within)
+            and (self._is_own(each) or on.intersection(each.switches))
+        ]
+        return await self._failure_among(checks, query, on)
+
+    async def _failure_among(self, checks: Sequence[Check], query: Query, on: set[int]) -> Check | None:
+        if not checks:
+            return None
+        answer = await self.solver.ask(query, on, checks, _EFFORT, max(0.5, self.deadline.remaining / 10))
+        if not answer.gave_up:
+            return answer.failed
+        if len(checks) == 1:
+            return checks[0]
+        middle = len(checks) // 2
+        return await self._failure_among(checks[:middle], query, on) or await self._failure_among(
+            checks[middle:], query, on
+        )
+
+    def _is_own(self, check: Check) -> bool:
+        """Termination must be shown even when no measure is left."""
+        return not check.switches or self._by_number[check.switches[0]].part is Part.MEASURE
+
+    def _owner(self, check: Check, kept: set[Addition]) -> Addition | None:
+        """A measure is not to blame for a recursive call that the search made up."""
+        own = () if check.within and self._is_own(check) else check.switches
+        suspects = (self._by_number[number] for number in (*own, *reversed(check.within)))
+        return next((each for each in suspects if each in kept and each.part is not Part.GUARD), None)

@@ -1,0 +1,242 @@
+"""Searches in rounds, each bolder than the last, until a proof passes Verus or the time is up."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lsp_prover.core.candidate import Candidate
+from lsp_prover.core.deadline import Deadline
+from lsp_prover.core.text import Edit, Snapshot
+from lsp_prover.verus import syntax as s
+from lsp_prover.verus.compose import above
+from lsp_prover.verus.lemmas import Lemma
+from lsp_prover.verus.runner import Runner
+from lsp_prover.verus.search.additions import Addition, Part, with_descendants
+from lsp_prover.verus.search.conjectures import conjectures_about
+from lsp_prover.verus.search.experiments import (
+    HELPER_FRAME,
+    Experiment,
+    Failed,
+    Plan,
+    helper_text,
+    run_experiment,
+)
+from lsp_prover.verus.search.layout import Layout, indentation_step
+from lsp_prover.verus.search.lemma_calls import Callable
+from lsp_prover.verus.search.premises import Premises
+from lsp_prover.verus.search.proposals import Proposer
+from lsp_prover.verus.search.pruning import Pruned, Pruner, Selection
+from lsp_prover.verus.search.replay import Solver
+from lsp_prover.verus.search.subject import Subject
+from lsp_prover.verus.search.theory import Definition
+
+_MOST_HELPERS = 8
+
+
+@dataclass
+class Progress:
+    """How far the search has got, for the diagnosis."""
+
+    tried: Counter[str] = field(default_factory=Counter)
+    """How many proposals each method made."""
+    furthest: Pruned | None = None
+    plan: Plan | None = None
+    obstacle: str = ""
+
+
+@dataclass
+class Search:
+    runner: Runner
+    snapshot: Snapshot
+    layout: Layout
+    proposer: Proposer
+    premises: Premises
+    solver: Solver
+    deadline: Deadline
+    progress: Progress = field(default_factory=Progress)
+    unconfirmed: Candidate | None = None
+    """The shortest proof so far that Z3 accepts and Verus has not refused."""
+
+    async def run(self) -> Candidate | None:
+        for level in (0, 1) if self.layout.subject.loops else (1,):
+            if proof := await self._round(level, []):
+                return proof
+        helpers = await asyncio.to_thread(self._helpers)
+        return await self._round(1, helpers) if helpers else None
+
+    async def _round(self, level: int, helpers: Sequence[Plan]) -> Candidate | None:
+        scope = self.layout.subject.scope
+        lemmas = (
+            [*(Callable(_lemma_of(each), scope) for each in helpers), *await self.premises.lemmas()]
+            if level
+            else []
+        )
+        plan = Plan(self.layout, await asyncio.to_thread(self.proposer.propose, level, lemmas))
+        self.progress.tried |= Counter(
+            each.method for each in with_descendants(plan.additions) if each.method
+        )
+        experiment = await run_experiment(self.runner, self.snapshot, plan, helpers, self.deadline)
+        if isinstance(experiment, Failed):
+            self.progress.obstacle = experiment.reason
+            return None
+        proved: dict[Plan, Selection] = {}
+        for helper in helpers:
+            async for proof in self._proofs(helper, experiment, _names(helpers) - _names(proved)):
+                proved[helper] = proof
+                break
+        banned = _names(helpers) - _names(proved)
+        async for proof in self._proofs(plan, experiment, banned):
+            self.unconfirmed = self._candidate(plan, proof, proved, shares_context=True)
+            proof = await self._shortened(plan, proof, proved, experiment)
+            if doubtful := await self.premises.unverified({each.lemma for each in proof} - _names(helpers)):
+                async for other in self._proofs(plan, experiment, banned | doubtful):
+                    proof = await self._shortened(plan, other, proved, experiment)
+                    break
+            if confirmed := await self._confirmed(plan, proof, proved):
+                return confirmed
+            self.unconfirmed = None
+        return None
+
+    async def _proofs(self, plan: Plan, experiment: Experiment, banned: set[str]) -> AsyncIterator[Selection]:
+        pruner = Pruner(self.solver, experiment.queries[plan], experiment.numbers, self.deadline)
+        usable = [each for each in plan.additions if each in experiment.numbers and each.lemma not in banned]
+        for stage in _stages(usable, plan.layout.subject.function.span.start):
+            chosen = [
+                each
+                for each in with_descendants(stage)
+                if each in experiment.numbers and each.lemma not in banned
+            ]
+            pruned = await pruner.prune(chosen)
+            if plan.layout is self.layout:
+                self._note(plan, pruned)
+            if not pruned.open:
+                yield pruned.kept
+
+    def _note(self, plan: Plan, pruned: Pruned) -> None:
+        self.proposer.proved |= {(each.at, each.text) for each in pruned.kept if each.part is Part.INVARIANT}
+        if not self.progress.furthest or len(pruned.open) <= len(self.progress.furthest.open):
+            self.progress.furthest, self.progress.plan = pruned, plan
+
+    async def _shortened(
+        self, plan: Plan, proof: Selection, helpers: dict[Plan, Selection], experiment: Experiment
+    ) -> Selection:
+        def note(shorter: Selection) -> None:
+            self.unconfirmed = self._candidate(plan, shorter, helpers, shares_context=True)
+
+        def pruner(each: Plan) -> Pruner:
+            return Pruner(self.solver, experiment.queries[each], experiment.numbers, self.deadline)
+
+        proof = await pruner(plan).minimise(proof, note)
+        for helper in _used(proof, helpers):
+            helpers[helper] = await pruner(helper).minimise(helpers[helper], lambda _: None)
+        note(proof)
+        return proof
+
+    async def _confirmed(
+        self, plan: Plan, proof: Selection, helpers: dict[Plan, Selection]
+    ) -> Candidate | None:
+        """The loops are left isolated if the proof holds that way too."""
+        options = [
+            self._candidate(plan, proof, helpers, shares_context=each)
+            for each in ((False, True) if plan.layout.subject.loops else (False,))
+        ]
+        reports = await self.runner.run_variants(
+            self.snapshot,
+            self.layout.path,
+            plan.name,
+            [each.edits for each in options],
+            self.deadline,
+            errors=1,
+        )
+        for option, report in zip(options, reports, strict=True):
+            if report.proves(plan.name) and not report.failures and not report.problems:
+                return option
+        if reports[-1].stopped:
+            return options[-1]
+        faults = [each.message for each in (*reports[-1].problems, *reports[-1].failures)]
+        self.progress.obstacle = f"Verus refused a proof that the solver had accepted on its own: {faults[0] if faults else 'unchecked'}"
+        return None
+
+    def _candidate(
+        self, plan: Plan, proof: Selection, helpers: dict[Plan, Selection], *, shares_context: bool
+    ) -> Candidate:
+        layout, edits = plan.layout, list[Edit]()
+        texts = [
+            helper_text(each.layout, each.layout.proof(each.additions, helpers[each], shares_context=False))
+            for each in _used(proof, helpers)
+        ]
+        if texts:
+            step = indentation_step(layout.text, layout.subject.function)
+            edits.append(
+                above(
+                    layout.path,
+                    layout.text,
+                    layout.subject.definition.declared,
+                    "\n\n".join(texts).replace("    ", step),
+                )
+            )
+        return Candidate(
+            (*edits, *layout.proof(plan.additions, proof, shares_context=shares_context)), _label(plan, proof)
+        )
+
+    def _helpers(self) -> list[Plan]:
+        subject, plans = self.layout.subject, list[Plan]()
+        theory = subject.scope.theory
+        sources = [
+            each
+            for definition in self.proposer.recursive_definitions()
+            for each in conjectures_about(definition, subject.scope)
+        ]
+        for source in sources[:_MOST_HELPERS]:
+            text = source.join(HELPER_FRAME)
+            helper = Subject(Definition(s.functions(text)[0], theory.module), theory)
+            earlier = [
+                Callable(_lemma_of(each), subject.scope)
+                for each in plans
+                if "positive" in each.name or "nonnegative" in each.name
+            ]
+            plans.append(Plan(Layout(self.layout.path, text, helper), Proposer(helper).propose(1, earlier)))
+        return plans
+
+
+def _stages(additions: Sequence[Addition], function_start: int) -> Iterator[list[Addition]]:
+    """What to switch on together: all that is safe, then each costly hint too; under each measure of a lemma."""
+    induces = any(each.method == "induction" for each in additions)
+    measures = [
+        each for each in additions if each.part is Part.MEASURE and each.at == function_start and induces
+    ]
+    safe = [each for each in additions if not each.is_costly and each not in measures]
+    for extra in [[], *([each] for each in additions if each.is_costly)]:
+        for measure in measures[: 2 if extra else 5] or [None]:
+            yield [*safe, *extra, *filter(None, [measure])]
+
+
+def _used(proof: Selection, helpers: dict[Plan, Selection]) -> list[Plan]:
+    """A helper calls only those before it."""
+    called, found = {each.lemma for each in proof}, list[Plan]()
+    for helper in reversed(helpers):
+        if helper.name in called:
+            called |= {each.lemma for each in helpers[helper]}
+            found.insert(0, helper)
+    return found
+
+
+def _names(plans: Sequence[Plan] | dict[Plan, Selection]) -> set[str]:
+    return {each.name for each in plans}
+
+
+def _lemma_of(helper: Plan) -> Lemma:
+    source = helper.layout.subject.function.header.of(helper.layout.text)
+    return Lemma(helper.name, helper.name, "proof", source, "", tuple(s.tokenize(source).texts))
+
+
+def _label(plan: Plan, proof: Selection) -> str:
+    methods = Counter(
+        each.method for each in with_descendants(plan.additions) if each in proof and each.method
+    )
+    count = methods.pop("loop invariants", 0)
+    words = [f"{count} loop invariant{'s' * (count > 1)}"] * bool(count) + [
+        each for each in methods if each != "decreases"
+    ]
+    return ", ".join(words[:3] or methods) or "no hint needed"
