@@ -177,7 +177,8 @@ async def test_repair_shows_its_diff_first(user, scripted):
     text = (
         "def twice (n : Nat) : Nat := n + n + 1\n\ntheorem goal (n : Nat) : twice n = 2 * n := by\n  sorry\n"
     )
-    scripted.script("coder", call("submit", code="def twice (n : Nat) : Nat := n + n"))
+    rewritten = {"name": "twice", "source": "def twice (n : Nat) : Nat := n + n"}
+    scripted.script("coder", call("rewrite", declarations=[rewritten]))
     scripted.script("code judge", call("verdict", accept=True, reason="It doubles."))
     async with Client(user).running(model=MODELS[0]) as editor:
         editor.open("A.lean", text)
