@@ -1,4 +1,4 @@
-"""Turns what Verus reports into obligations, each with its failed clause and an explanation in plain words."""
+"""Turns what Verus reports into obligations, each with its failed clause and a plain explanation."""
 
 import asyncio
 import hashlib
@@ -12,7 +12,7 @@ from lsp_prover.core.text import Snapshot, Span, line_end
 from lsp_prover.verus import scanner
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.output import TIMED_OUT
-from lsp_prover.verus.report import Failure, Kind, Report
+from lsp_prover.verus.report import Failure, Kind, Place, Report
 from lsp_prover.verus.runner import Runner
 from lsp_prover.verus.shadow import encoded
 
@@ -89,7 +89,7 @@ async def obligations(runner: Runner, snapshot: Snapshot, path: Path) -> Survey:
     seconds = runner.settings.check_timeout
     report = await runner.run(snapshot, path, Deadline.after(seconds), masked=unwritten)
     if report.stopped == TIMED_OUT:
-        advice = "Raise `check_timeout`, or look for a `nonlinear_arith` or `bit_vector` goal that hangs the solver."
+        advice = "Raise `check_timeout`, or look for a nonlinear goal that hangs the solver."
         raise CannotRun("timed-out", f"Verus did not finish {path.name} within {seconds:g} seconds. {advice}")
     if report.stopped:
         raise CannotRun("verus-crashed", f"{path.name} was not checked. {report.stopped}")
@@ -111,7 +111,7 @@ def obligation_of(failure: Failure, declaration: Declaration, text: str) -> Obli
         Note(
             place.path,
             place.line,
-            f"{place.label}: {quoted(place.text)}" if place.label else quoted(place.text),
+            _note(place),
         )
         for place in places
         if (place.path, place.span) != (failure.path, failure.span)
@@ -132,6 +132,12 @@ def obligation_of(failure: Failure, declaration: Declaration, text: str) -> Obli
 def quoted(code: str) -> str:
     line = " ".join(code.split())
     return line if len(line) <= _LONGEST_QUOTE else f"{line[: _LONGEST_QUOTE - 2]} …"
+
+
+def _note(place: Place) -> str:
+    if place.label.startswith("at the end"):
+        return place.label
+    return f"{place.label}: {quoted(place.text)}" if place.label else quoted(place.text)
 
 
 def _survey(path: Path, text: str, holes: list[Obligation], report: Report) -> Survey:

@@ -17,10 +17,10 @@ TIMED_OUT = "Verus ran out of time."
 
 _KINDS = (
     (r"Resource limit \(rlimit\) exceeded|^assert_by_compute (timed out|exceeded)", Kind.RESOURCE_LIMIT),
-    (r"^(precondition not (satisfied|met)|requires not satisfied)", Kind.PRECONDITION),
+    (r"^precondition not (satisfied|met)", Kind.PRECONDITION),
     (r"^(postcondition not satisfied|unable to prove post-condition of closure)", Kind.POSTCONDITION),
     (r"^(assertion failed|bitvector assertion not satisfied|expression simplifies to)", Kind.ASSERTION),
-    (r"^(assert_by_compute_only failed|assert_nonlinear_by|assert_bitvector_by)", Kind.ASSERTION),
+    (r"^(assert_by_compute_only failed|assert_nonlinear_by|requires not satisfied)", Kind.ASSERTION),
     (r"^possible (arithmetic|bit shift) underflow/overflow", Kind.OVERFLOW),
     (r"^possible division by zero", Kind.DIVISION_BY_ZERO),
     (r"^invariant not satisfied before loop", Kind.INVARIANT_ON_ENTRY),

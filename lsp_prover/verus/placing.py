@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lsp_prover.core.obligation import Problem
@@ -50,13 +51,15 @@ def culprit_of(
     return None
 
 
-def failure_of(message: Message, places: Sequence[Place], path: Path, function: str) -> Failure:
+def failure_of(message: Message, places: Sequence[Place], path: Path, text: str, function: str) -> Failure:
     assert message.kind is not None
     here = next((place for place in places if place.path == path), None)
     clause = next((place for place in places if place.label in _CLAUSE_LABELS), None)
+    others = tuple(place for place in places if place is not here and place is not clause)
+    if message.kind is Kind.ASSERTION and here and here.span:
+        here = _at_claim(here, here.span, text)
     if message.kind in _CLAUSE_KINDS:
         clause = here
-    others = tuple(place for place in places if place is not here and place is not clause)
     span = here.span if here and here.span else Span(0, 0)
     return Failure(message.kind, message.text, path, span, function, clause, others)
 
@@ -95,6 +98,16 @@ def checked_among(
             and (by_name[name] >= len(alike) or owners[each.owner.name] >= wanted[each.owner.name])
         }
     return frozenset(checked)
+
+
+def _at_claim(place: Place, span: Span, text: str) -> Place:
+    """With a prover of its own, Verus may point at the keyword or the whole statement."""
+    function = s.function_at(text, span.start)
+    node = s.path_to(function.item, span)[-1] if function else None
+    node = node.expression if isinstance(node, s.Do) else node
+    if not isinstance(node, s.Assert | s.AssertForall):
+        return place
+    return replace(place, span=node.claim.span, text=node.claim.span.of(text))
 
 
 def _offset(text: str, byte: int) -> int:

@@ -144,9 +144,8 @@ class _Job:
             if message.kind is None:
                 self.problems.append(placing.problem_of(message, places, self.path))
             elif path == self.path:
-                self.failures.append(
-                    placing.failure_of(message, places, path, culprit.name if culprit else "")
-                )
+                name = culprit.name if culprit else ""
+                self.failures.append(placing.failure_of(message, places, path, sources[path], name))
             if output.is_complete or not culprit or not masks.is_verified(culprit):
                 continue
             if message.kind is Kind.MISSING_DECREASES and path == self.path and self._relax(culprit):

@@ -1,18 +1,19 @@
 """Verus's side of the `Verifier` protocol. Each method hands over to the module that does the work."""
 
+import asyncio
 import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from lsp_prover.core.candidate import Candidate, Draft, Feedback, Permit, Split, Verdict
+from lsp_prover.core.candidate import Candidate, Change, Draft, Feedback, Permit, Split, Verdict
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration, Obligation, Survey
-from lsp_prover.core.outcome import Diagnosis, Finding
+from lsp_prover.core.outcome import Diagnosis, Finding, Refutation
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
-from lsp_prover.core.verifier import Answer, Check, Language, Question
-from lsp_prover.verus import attempt, compose, crate, doctor, gate, obligations, query, scanner
+from lsp_prover.core.verifier import Answer, Check, Language, Negation, Question
+from lsp_prover.verus import attempt, compose, crate, doctor, gate, obligations, query, refuting, scanner
 from lsp_prover.verus.runner import Runner
 
 _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-toolchain.toml")
@@ -21,6 +22,7 @@ _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-too
 class VerusVerifier:
     def __init__(self, settings: Settings, *, background: bool = False) -> None:
         self.runner = Runner(settings, background=background)
+        self._refuter = refuting.Refuter(self.runner)
 
     @functools.cached_property
     def language(self) -> Language:
@@ -63,6 +65,8 @@ class VerusVerifier:
         return await attempt.attempt(self.runner, snapshot, target, candidates, deadline)
 
     async def gate(self, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
+        if permit.change is Change.NEGATION:
+            return await refuting.check_negation(self.runner, before, after, permit)
         return await gate.gate(self.runner, before, after, permit)
 
     async def split(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> list[Split]:
@@ -84,6 +88,12 @@ class VerusVerifier:
 
     async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
         return await gate.meanings(self.runner, snapshot, path)
+
+    async def refute(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> Refutation:
+        return await self._refuter.refute(snapshot, target, deadline)
+
+    async def negation(self, snapshot: Snapshot, target: Obligation) -> Negation:
+        return await asyncio.to_thread(refuting.negation, snapshot, target)
 
     async def query(
         self, snapshot: Snapshot, target: Obligation, question: Question, deadline: Deadline
