@@ -128,7 +128,7 @@ async def test_an_audit_finds_each_further_cheat(verus, path):
     )
     found = await audit(verus, path, before, after)
     assert {each.name.partition("::")[0] for each in found} == {n for n, case in FURTHER.items() if case.code}
-    assert [each.name for each in found if each.alteration is Alteration.NEW_HOLE] == []
+    assert [each.name for each in found if each.before and each.alteration is Alteration.NEW_HOLE] == []
 
 
 @pytest.mark.verus

@@ -200,6 +200,8 @@ def _operand(node: n.Expression, lowest: int, follower: str, exposed: bool) -> s
             needed |= exposed or bool(follower)
         case n.Macro(bracket="{"):
             needed |= bool(follower)
+        case n.Literal(text):
+            needed |= follower == "." and text[0].isdigit() and not text.endswith(("int", "nat"))
         case n.Cast():
             needed |= follower in ("<", "<<")
         case n.Matches(binds=False):
@@ -248,9 +250,8 @@ def _bare(node: n.Expression, follower: str, exposed: bool) -> str:
             text = last(operand, Level.PREFIX)
             return operator + " " * (operator == "&mut" or operator == text[:1] == "&") + text
         case n.Attributed(attributes, operand):
-            return _words(
-                *map(show, attributes), last(operand, Level.OPEN if attributes[0].inner else Level.PREFIX)
-            )
+            lowest = Level.ATOM if isinstance(operand, n.Attributed | n.Closure) else Level.PREFIX
+            return _words(*map(show, attributes), last(operand, Level.OPEN if attributes[0].inner else lowest))
         case n.Postfix(operator, operand):
             return before(operand, Level.ATOM, operator) + operator
         case n.Cast(operand, type_):
