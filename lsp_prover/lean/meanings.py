@@ -95,7 +95,7 @@ class Analysis:
             whole,
             unit.main.shown if unit.main else unit.name,
             own,
-            tuple(sorted({self._owner_name(each) for each in met if not self._is_part_of(unit, each)})),
+            tuple(sorted({self.owner_name(each) for each in met if not self._is_part_of(unit, each)})),
             tuple(sorted(trusts)),
             holes,
             (*sorted(unit.assumes), *(["a hidden `sorry`"] if self._hides_hole(unit) else [])),
@@ -167,7 +167,7 @@ class Analysis:
             owner = self._owners.get(constant.name)
             has_failed = owner is not None and bool(owner.errors) and constant is owner.main
             if constant.sorries or has_failed:
-                unfinished[self._owner_name(constant)].append(constant)
+                unfinished[self.owner_name(constant)].append(constant)
             # Lean keeps a theorem that the kernel rejected as an axiom, which is a hole and not trust.
             if constant.kind.endswith("axiom") and not has_failed:
                 for unit in dependants([constant]):
@@ -195,7 +195,7 @@ class Analysis:
     def _is_part_of(self, unit: Unit, constant: Constant) -> bool:
         return self._owners.get(constant.name) is unit or (constant.generated and not constant.instance_of)
 
-    def _owner_name(self, constant: Constant) -> str:
+    def owner_name(self, constant: Constant) -> str:
         if owner := self._owners.get(constant.name):
             return owner.name
         if constant.offset is not None:

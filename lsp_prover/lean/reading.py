@@ -19,6 +19,7 @@ from lsp_prover.lean.allow_list import Fact, Policy
 from lsp_prover.lean.errors import ProbeFailed
 from lsp_prover.lean.header import header_of
 from lsp_prover.lean.pool import Pool
+from lsp_prover.lean.project import Project
 from lsp_prover.lean.scanner import declarations, written_at
 from lsp_prover.lean.worker import Document
 
@@ -106,7 +107,6 @@ class Reader:
         self, handler: str, text: str, policy: Policy, more: Mapping[str, object], *, stop: int | None = None
     ) -> Any:
         """Calls a handler that begins by reading the text."""
-        project = self._document.project
         sent = f" {text[1:]}" if text.startswith("\ufeff") else text
         request = {
             "text": sent,
@@ -115,7 +115,7 @@ class Reader:
             "stop": _bytes(sent[:stop]),
             "policy": policy,
             "audit": False,
-            "package": f"{project.root.resolve()}{os.sep}" if project.uses_lake else None,
+            "package": package_folder(self._document.project),
             **more,
         }
         offset = 0 if request["afterHeader"] else self.start
@@ -138,6 +138,11 @@ async def reader(
     start, upto = await asyncio.to_thread(_last_safe_start, path, text, same_until) or (header_end, 0)
     async with pool.open(path, text, deadline, upto=upto) as document:
         yield Reader(document, start, header_end, deadline)
+
+
+def package_folder(project: Project) -> str | None:
+    """The package's own compiled modules are under this folder. A lone file has none."""
+    return f"{project.root.resolve()}{os.sep}" if project.uses_lake else None
 
 
 def _last_safe_start(path: Path, text: str, same_until: int) -> tuple[int, int] | None:

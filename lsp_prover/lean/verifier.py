@@ -2,17 +2,31 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from lsp_prover.core.candidate import Candidate, Draft, Feedback, Permit, Split, Verdict
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration, Obligation, Survey
-from lsp_prover.core.outcome import Diagnosis
+from lsp_prover.core.outcome import Diagnosis, Finding, Refutation
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
-from lsp_prover.core.verifier import Answer, Check, Language, Question
-from lsp_prover.lean import attempt, compose, gate, lake, meanings, obligations, query, scanner
+from lsp_prover.core.verifier import Answer, Check, Language, Negation, Question
+from lsp_prover.lean import (
+    attempt,
+    compose,
+    counterexamples,
+    gate,
+    lake,
+    meanings,
+    negation,
+    obligations,
+    query,
+    scanner,
+    unprobed,
+)
+from lsp_prover.lean.errors import NoProbe
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import CONFIGURATION, project_of
 
@@ -66,7 +80,17 @@ class LeanVerifier:
         return await obligations.obligations(self.pool, path, snapshot[path], self._surveys)
 
     async def gate(self, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
-        return await gate.gate(self.pool, before, after, permit)
+        with suppress(NoProbe):
+            return await gate.gate(self.pool, before, after, permit)
+        return await unprobed.gate(self.pool, before, after, permit)
+
+    async def refute(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> Refutation:
+        with suppress(NoProbe):
+            return await counterexamples.refute(self.pool, snapshot, target, deadline)
+        return unprobed.NO_REFUTATION
+
+    async def negation(self, snapshot: Snapshot, target: Obligation) -> Negation:
+        return await negation.negation(self.pool, snapshot, target)
 
     async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
         return await meanings.meanings(self.pool, path, snapshot[path])
@@ -74,19 +98,28 @@ class LeanVerifier:
     async def attempt(
         self, snapshot: Snapshot, target: Obligation, candidates: Sequence[Candidate], deadline: Deadline
     ) -> list[Feedback]:
-        return await attempt.attempt(self.pool, snapshot, target, candidates, deadline)
+        with suppress(NoProbe):
+            return await attempt.attempt(self.pool, snapshot, target, candidates, deadline)
+        return await unprobed.attempt(self.pool, snapshot, target, candidates, deadline)
 
     async def search(
         self, snapshot: Snapshot, target: Obligation, deadline: Deadline, avoid: frozenset[str] = frozenset()
     ) -> Candidate | Diagnosis:
         from lsp_prover.lean.search.entry import search
 
-        return await search(self.pool, snapshot, target, deadline, avoid)
+        with suppress(NoProbe):
+            return await search(self.pool, snapshot, target, deadline, avoid)
+        return await unprobed.search(self.pool, snapshot, target, deadline)
 
     async def split(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> list[Split]:
         from lsp_prover.lean.split import split
 
         return await split(self.pool, snapshot, target, deadline)
+
+    async def review(self, snapshot: Snapshot, declaration: Declaration, deadline: Deadline) -> list[Finding]:
+        from lsp_prover.lean.review import review
+
+        return await review(self.pool, snapshot, declaration, deadline)
 
     async def query(
         self, snapshot: Snapshot, target: Obligation, question: Question, deadline: Deadline

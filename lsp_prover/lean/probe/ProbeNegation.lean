@@ -53,15 +53,11 @@ def includedVariables : CommandElabM (Array String) := do
   return (names.zip scope.varUIds |>.zip binders).filterMap fun ((name, id), binder) =>
     if scope.includedVars.contains id then some (if name.isAnonymous then binder else toString name) else none
 
-/-- How to write the statement of a constant after it. -/
-def statementOf (target : ConstantInfo) : CommandElabM Json := do
-  let statement := inSmallUniverses target.type
-  let text ← liftTermElabM (printExactly statement)
-  let byName := if target.name.hasMacroScopes then none else some s!"type_of% @{privateToUserName target.name}"
-  return json% { statement: $(text <|> byName), included: $(← includedVariables) }
+initialize onCommand "negation.included" fun _ => toJson <$> includedVariables
 
 initialize onCommand "negation.state" fun json => do
-  statementOf (← readConstants json #["target"])[0]!
+  let target := (← readConstants json #["target"])[0]!
+  return toJson (← liftTermElabM (printExactly (inSmallUniverses target.type)))
 
 initialize onCommand "negation.check" fun json => do
   let #[claim, target] ← readConstants json #["claim", "target"] | unreachable!
