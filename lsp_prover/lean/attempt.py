@@ -61,7 +61,8 @@ async def attempt(
 
     async def try_all(indices: Sequence[int], lanes: int) -> None:
         async with pool.open(target.path, text, deadline, upto=block.end) as document:
-            await document.ready(block.start, deadline)
+            # This waits for the text above, and raises what would stop every candidate.
+            await run_commands(document, block.start, "", _POLICY, deadline)
             trials = _Trials(document, text, target, deadline, lanes)
 
             async def try_whole(index: int) -> None:

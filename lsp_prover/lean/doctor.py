@@ -63,7 +63,7 @@ def _probe_check(probe: Probe) -> Check:
     lost = (
         "What needs those parts says so when you ask for it."
         if probe.program
-        else "Holes and errors are still listed, and little else works."
+        else "Agents can still prove whole theorems. Most of the search, and every other action, is lost."
     )
     first_error = next((line for line in said.splitlines() if "error" in line), said[:200])
     detail = f"With this Lean, {', '.join(probe.failures)} cannot be compiled. {lost} {name}: {first_error}"

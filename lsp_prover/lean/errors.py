@@ -1,5 +1,12 @@
 """Ways in which Lean gives no answer. None says anything about the goal."""
 
+from lsp_prover.core.errors import CannotRun
+
+
+class NoProbe(CannotRun):
+    def __init__(self, subject: str) -> None:
+        super().__init__("no-probe", f"{subject} does not compile with this Lean. Run `lsp-prover doctor`.")
+
 
 class LeanFailure(Exception):
     """The message is a sentence for the user."""

@@ -14,11 +14,10 @@ from lsp_prover.lean.commands import body_index
 from lsp_prover.lean.compose import compose
 from lsp_prover.lean.errors import LeanFailure, NotReached, ProbeFailed
 from lsp_prover.lean.gate import gate
-from lsp_prover.lean.lemmas import Lifted, open_theorem
+from lsp_prover.lean.lemmas import LemmaWriter, Lifted
 from lsp_prover.lean.obligations import why_not_reached
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.scanner import Written, declarations, written_at
-from lsp_prover.lean.tokens import Kind, tokens
 from lsp_prover.lean.worker import Document
 
 _MOST_SPLITS = 3
@@ -129,24 +128,14 @@ def _scaffold(
     goals: Sequence[Lifted],
     scope: dict[str, list[str]],
 ) -> Split:
-    text, parent = snapshot[target.path], target.declaration
-    has_name = parent.name_span.start != parent.statement.start
-    base = parent.name_span.of(text) if has_name else parent.name.replace(" ", "")
-    taken = {token.text.rpartition(".")[2] for token in tokens(text) if token.kind is Kind.NAME}
-    modifiers = {token.text for token in written.command.tokens[: written.command.head]}
-    prefixes = "".join(re.findall(r"^open .* in\n", text[parent.span.start : parent.statement.start], re.M))
-    if scope["included"]:  # The lemma has these among its own hypotheses.
-        prefixes += f"omit {' '.join(scope['included'])} in\n"
+    text = snapshot[target.path]
+    writer = LemmaWriter(text, written, scope)
     lemmas, uses = [], []
     for index, goal in enumerate(goals):
         suffix = step.suffixes[index] if index < len(step.suffixes) else re.sub(r"\W", "", goal.tag) or "case"
-        name = _fresh_name(base, suffix, taken)
+        name, lemma = writer.open_lemma(suffix, goal)
         idea = step.idea.replace("{tag}", goal.tag).replace("{count}", str(len(goals)))
-        comment = (
-            f"-- {idea.replace('{number}', str(index + 1))}, for `{base if has_name else parent.name}`.\n"
-        )
-        opening = f"{'private ' * ('private' in modifiers)}theorem {name}"
-        lemmas.append(comment + prefixes + open_theorem(opening, goal, scope["universes"]))
+        lemmas.append(f"-- {idea.replace('{number}', str(index + 1))}, for `{writer.parent}`.\n{lemma}")
         uses.append(_use(name, goal, by_case=not step.suffixes))
     if step.tactics:
         proof = "\n".join([step.tactics, *(use if use.startswith("case") else _bullet(use) for use in uses)])
@@ -159,16 +148,6 @@ def _scaffold(
     known = {each.name for each in declarations(target.path, text)}
     added = frozenset(each.name for each in declarations(target.path, after)) - known
     return Split(replace(candidate, label=step.label), added)
-
-
-def _fresh_name(base: str, suffix: str, taken: set[str]) -> str:
-    """Takes the name that it returns."""
-    closing = "»" if base.endswith("»") else ""
-    stem = f"{base.removesuffix(closing)}_{suffix}"
-    names = (f"{stem}{number if number > 1 else ''}{closing}" for number in range(1, len(taken) + 2))
-    name = next(name for name in names if name.rpartition(".")[2] not in taken)
-    taken.add(name.rpartition(".")[2])
-    return name
 
 
 def _use(name: str, goal: Lifted, *, by_case: bool) -> str:

@@ -21,7 +21,7 @@ from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.positions import LineIndex
 from lsp_prover.core.text import Span
 from lsp_prover.lean.connection import Connection
-from lsp_prover.lean.errors import Crashed, NotReached, ProbeFailed, TimedOut
+from lsp_prover.lean.errors import Crashed, NoProbe, NotReached, ProbeFailed, TimedOut
 from lsp_prover.lean.header import header_of
 from lsp_prover.lean.probes import Probe, search_path
 from lsp_prover.lean.project import CONFIGURATION, Project, Toolchain, existing_folder
@@ -169,7 +169,7 @@ class Document:
         self, offset: int, handler: str, request: object, deadline: Deadline, goal: int | None
     ) -> dict[str, Any]:
         if not self.has_probe:
-            raise _no_probe(f"The probe, which `{handler}` needs,")
+            raise NoProbe("The probe")
         position = self._position(offset)
         params = {
             "uri": self._uri,
@@ -185,7 +185,7 @@ class Document:
             await self.messages(deadline)  # Raises if the imports are to blame.
             raise NotReached
         if answer["error"].startswith("no probe handler") and self._probe.failures:
-            raise _no_probe(f"Part of the probe ({', '.join(self._probe.failures)})")
+            raise NoProbe(f"Part of the probe ({', '.join(self._probe.failures)})")
         raise ProbeFailed(answer["error"])
 
     async def _request(self, method: str, params: object, deadline: Deadline) -> Any:
@@ -243,10 +243,6 @@ class Document:
             "" if self.project.uses_lake else " A file outside a Lake project can import only Lean's library."
         )
         return CannotRun("bad-import", f"Lean cannot load the imports of this file.{advice}\n{said[-1500:]}")
-
-
-def _no_probe(subject: str) -> CannotRun:
-    return CannotRun("no-probe", f"{subject} does not compile with this Lean. Run `lsp-prover doctor`.")
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -159,18 +159,6 @@ async def test_doctor(lean, tmp_path):
     assert [check for check in await lean.doctor(tmp_path) if not check.ok] == []
 
 
-async def test_holes_are_listed_where_the_probe_does_not_compile(started, lean_file, monkeypatch, tmp_path):
-    (tmp_path / "ProbeBase.lean").write_text("prelude\nnonsense")
-    monkeypatch.setattr(probes, "SOURCES", tmp_path)
-    lean = started()
-    assert await goals(lean, lean_file, HOLE + "example (n : Nat) : n = n := by\n  sorry") == [
-        "⊢ 1 = 1",
-        "n : Nat\n⊢ n = n",
-    ]
-    (failed,) = [check for check in await lean.doctor(tmp_path) if not check.ok]
-    assert failed.subject == "Lean probe" and "ProbeBase" in failed.detail
-
-
 async def test_a_damaged_probe_is_compiled_again(started, lean_file, monkeypatch, tmp_path):
     (tmp_path / "ProbeSound.lean").write_text("def sound := 1")
     (tmp_path / "ProbeBroken.lean").write_text("def broken : Nat := true")

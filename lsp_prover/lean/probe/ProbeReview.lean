@@ -31,8 +31,12 @@ def takesCount (name : Name) : Bool :=
 
 abbrev ReviewM := StateRefT (Array Json) TermElabM
 
-/-- Records the claim that an operation is harmless, under all that is known where it stands. -/
+/-- Records the claim that an operation is harmless, under all that is known there, unless it is evident. -/
 def ask (kind : String) (operation harmless : Expr) : ReviewM Unit := do
+  let isEvident : TermElabM Bool := withoutModifyingState do
+    let left ← bounded 1000 (Tactic.run (← mkFreshExprMVar harmless).mvarId! (runTactic "first | omega | grind"))
+    return left matches .ok []
+  if ← isEvident then return
   let goal ← mkFreshExprMVar harmless
   let term ← Split.withNames fun _ => Split.print operation
   if let .ok statement ← (bounded 50000 (Split.lift goal.mvarId! false) : TermElabM _) then
@@ -158,7 +162,8 @@ initialize onHole "review.trivial" fun request => do
 initialize onHole "review.binders" fun _ => withMainContext do
   let mut found := #[]
   for it in ← getLCtx do
-    unless it.isImplementationDetail || it.binderInfo.isExplicit do
+    let isSectionVariable := (← readThe Term.Context).sectionFVars.any fun _ other => other == it.toExpr
+    unless it.isImplementationDetail || it.binderInfo.isExplicit || isSectionVariable do
       found := found.push (json% {
         name: $it.userName.toString, type: $(← Split.print it.type), isType: $(← isTypeFormer it.toExpr) })
   return toJson found

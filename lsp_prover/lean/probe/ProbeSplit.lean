@@ -127,9 +127,10 @@ initialize onHole "split.describe" fun _ => withMainContext do
     let claim ← goal.withContext do exposed (← goal.getType)
     let .forallE wanted type .. := claim | break
     let name ← goal.withContext do return freshName (← getLCtx).usesUserName wanted (← isProp type)
-    let isPlain := (← instantiateMVars (← goal.getType)).consumeMData.isForall
-    -- `intro` would take a `let` of the definition for the binder.
-    unless isPlain do break
+    let written := (← instantiateMVars (← goal.getType)).consumeMData
+    -- `intro` would take a `let` for the binder.
+    if written.isLet then break
+    unless written.isForall do goal ← goal.replaceTargetDefEq claim
     goal := (← goal.intro name).2
     introduced := introduced.push name.toString
   goal.withContext do
