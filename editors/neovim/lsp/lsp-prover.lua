@@ -16,7 +16,11 @@ return {
   root_dir = server.root_dir,
   reuse_client = server.reuse_client,
   before_init = server.before_init,
-  capabilities = { experimental = { lspProver = { status = true, preview = true, guardsEdits = true } } },
+  capabilities = {
+    experimental = { lspProver = { status = true, preview = true, guardsEdits = true } },
+    -- Neovim would show the backslashes that keep names and a model's words from being read as Markdown.
+    textDocument = { hover = { contentFormat = { 'plaintext' } } },
+  },
   handlers = {
     ['lsp-prover/status'] = handler('status', 'update'),
     ['lsp-prover/preview'] = handler('questions', 'preview'),

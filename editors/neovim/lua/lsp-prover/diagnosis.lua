@@ -2,6 +2,17 @@
 
 local M = {}
 
+local SYNTAX = [[
+  syntax match ProverCode /`[^`]\+`/
+  syntax match ProverLabel /^\u[^:`]*:/
+  syntax match ProverHeadline /\(\%^\|^\n\)\@1<=\S.*/ contains=ProverCode
+  syntax match Added /^  +.*/
+  syntax match Removed /^  -.*/
+  highlight default link ProverCode Special
+  highlight default link ProverLabel Label
+  highlight default link ProverHeadline Title
+]]
+
 ---The start of our diagnostic under the cursor, or else of our first one on its line.
 local function position_to_ask(client)
   local row, column = vim.fn.line('.') - 1, vim.fn.col('.') - 1
@@ -28,8 +39,11 @@ function M.show(client)
     end
     if vim.api.nvim_get_current_win() == window then
       local lines = vim.split(hover.contents.value, '\n')
-      local options = { focus_id = 'lsp-prover', border = 'rounded', max_width = 100 }
-      vim.lsp.util.open_floating_preview(lines, hover.contents.kind, options)
+      local options = { focus_id = 'lsp-prover', border = 'rounded', max_width = 90 }
+      local buffer = vim.lsp.util.open_floating_preview(lines, '', options)
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd(SYNTAX)
+      end)
     end
   end, 0)
 end

@@ -56,7 +56,8 @@ local function add_job(rows, client_id, status, job)
   end
   for _, lemma in ipairs(job.lemmas) do
     if
-      not placed[lemma] and not vim.iter(lemma.parents):any(function(parent)
+      not placed[lemma]
+      and not vim.iter(lemma.parents):any(function(parent)
         return names[parent]
       end)
     then

@@ -1,0 +1,80 @@
+"""Makes docs/images/ from the real extension, server and Lean, with no model.
+
+Run `source .ci/editors`, then `python -m editors.screenshots`.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from tests.editors.driving import ROOT
+from tests.editors.vscode import VSCode, code_server
+
+_IMAGES = ROOT / "docs" / "images"
+_SIZE = (1000, 540)
+_LOOKS = {
+    "workbench.colorTheme": "Default Dark Modern",
+    "breadcrumbs.enabled": False,
+    "editor.fontSize": 14,
+    "editor.occurrencesHighlight": "off",
+    "editor.cursorBlinking": "solid",
+    "editor.hover.above": False,
+    "editor.stickyScroll.enabled": False,
+}
+_LISTS = """\
+def double : List Nat → List Nat
+  | [] => []
+  | x :: xs => 2 * x :: double xs
+
+theorem sum_double (xs : List Nat) : (double xs).sum = 2 * xs.sum := by
+  sorry
+
+theorem length_double (xs : List Nat) : (double xs).length = xs.length := by
+  sorry
+"""
+_REVERSE = """\
+theorem reverse_append (xs ys : List Nat) :
+    (xs ++ ys).reverse = xs.reverse ++ ys.reverse := by
+  sorry
+"""
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["LSP_PROVER_HOME"] = str(Path(name, "home"))
+        (folder := Path(name, "proofs")).mkdir()
+        with code_server(folder, looks=_LOOKS, size=_SIZE, scale=2) as editor:
+            editor.write_settings(background="always", timeout=120)
+            editor.click("Yes, I trust")
+            editor.open("Lists.lean", _LISTS)
+            editor.show_views()
+            editor.row("sum_double proof ready").wait_for()
+            editor.row("length_double proof ready").wait_for()
+            editor.go_to("sorry")
+            editor.quick_fix("Prove this")
+            editor.until(lambda: editor.text().count("sorry") == 1 and "running" not in editor.status())
+            editor.row("length_double proof ready").wait_for()
+            editor.run("Notifications: Clear All Notifications")
+            editor.go_to("sorry")
+            editor.open_quick_fixes("Prove this:")
+            _shoot(editor, "prove")
+
+            editor.reset()
+            editor.open("Reverse.lean", _REVERSE)
+            editor.row("reverse_append false").wait_for()
+            editor.go_to("sorry")
+            editor.hover("This statement is false")
+            _shoot(editor, "counterexample")
+
+
+def _shoot(editor: VSCode, name: str) -> None:
+    editor.page.mouse.move(_SIZE[0] - 30, 100)
+    # Lenses and menus fade in.
+    editor.page.wait_for_timeout(1500)
+    top = editor.page.locator(".part.editor").evaluate("part => part.getBoundingClientRect().top")
+    below_title = {"x": 0, "y": top, "width": _SIZE[0], "height": _SIZE[1] - top}
+    editor.page.screenshot(path=_IMAGES / f"{name}.png", clip=below_title)
+
+
+if __name__ == "__main__":
+    main()
