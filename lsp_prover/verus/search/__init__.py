@@ -13,6 +13,7 @@ from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.obligation import Obligation
 from lsp_prover.core.outcome import Diagnosis
 from lsp_prover.core.text import Snapshot, Span
+from lsp_prover.verus import syntax as s
 from lsp_prover.verus.crate import crate_of, text_of
 from lsp_prover.verus.invocation import find_z3
 from lsp_prover.verus.obligations import obligations
@@ -27,9 +28,6 @@ from lsp_prover.verus.search.rounds import Progress, Search
 from lsp_prover.verus.search.screening import Screen
 from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.theory import Definition, theory_of
-
-# Below this many statements it is cheaper to look at them all than to ask Verus which ones fail.
-_FEW_STATEMENTS = 8
 
 
 async def search(
@@ -70,11 +68,7 @@ def _layout(snapshot: Snapshot, target: Obligation) -> Layout:
 async def _failures(runner: Runner, snapshot: Snapshot, layout: Layout) -> Sequence[Span]:
     """Empty where any statement may come to need a hint."""
     subject = layout.subject
-    if (
-        subject.loops
-        or placeholders(subject.body)
-        or layout.text.count(";", subject.body.span.start, subject.body.span.end) < _FEW_STATEMENTS
-    ):
+    if subject.loops or placeholders(subject.body) or len(s.find(subject.body, s.Statement)) < 2:
         return ()
     survey = await obligations(runner, snapshot, layout.path)
     return [

@@ -33,8 +33,8 @@ class Addition:
     """In the user's words, such as `induction`."""
     lemma: str = ""
     """The declaration that it calls, if that is the project's or the search's own."""
-    is_costly: bool = False
-    """Whether it can flood the solver, and so is tried apart from others like it."""
+    group: str = ""
+    """Set on a hint that can flood the solver. Such groups are tried one at a time."""
 
     def parts(self, part: Part) -> list["Addition"]:
         return [each for each in self.children if each.part is part]

@@ -1,6 +1,6 @@
 """Hands goals to the provers for nonlinear arithmetic and for bit vectors, which see only the facts given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import terms as t
@@ -17,14 +17,18 @@ NONLINEAR = "nonlinear arithmetic"
 _MOST_PREMISES = 14
 
 
-def nonlinear_hints(site: Site) -> Iterator[Addition]:
-    """The function's own goals first."""
+def nonlinear_hints(site: Site, ghosts: Mapping[Term, Term]) -> Iterator[Addition]:
+    """The function's own goals first. `ghosts` stand in for each `old(x)`, which that prover refuses."""
     facts = _facts(site)
+
+    def written(term: Term) -> str:
+        return site.text(t.replaced(term, ghosts))
+
     for goal in sorted(site.open_goals, key=lambda each: each.is_guess):
         if (
             _has_quantifier(goal.claim)
             or _is_plainly_positive(goal, site.scope)
-            or not (text := site.text(goal.claim))
+            or not (text := written(goal.claim))
         ):
             continue
         related = _related(goal, facts)
@@ -32,7 +36,7 @@ def nonlinear_hints(site: Site) -> Iterator[Addition]:
             _is_nonlinear(each) and _atoms(each) & _atoms(goal.claim) - _factors(each) for each in related
         )
         if _is_nonlinear(goal.claim) or leans_on_products:
-            texts = t.unique(filter(None, map(site.text, related)))
+            texts = t.unique(filter(None, map(written, related)))
             premises = [
                 Addition(Part.PREMISE, each, level=1, cost=len(each)) for each in texts if each != text
             ]

@@ -7,7 +7,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.fronts import Front, Guess, solved, turns_taken
 from lsp_prover.verus.search.loops import Setting
-from lsp_prover.verus.search.normalising import opened
+from lsp_prover.verus.search.normalising import opened, unfolded
 from lsp_prover.verus.search.scope import BOOL, Scope, arguments_of, bare, viewed, with_arguments
 from lsp_prover.verus.search.simplifying import length_of, simplified
 from lsp_prover.verus.search.terms import Choice, Term
@@ -22,7 +22,7 @@ def guesses_from_goal(goal: Term, setting: Setting, fronts: Sequence[Front]) -> 
         found += _narrowings(piece.term, fronts, setting)
         found += _with_counter_for_bound(piece.term, setting)
         found += [
-            Guess(each)
+            Guess(each, _against_the_grain(each, setting.scope))
             for old, new in _parts_done(piece.term, fronts, setting)
             for each in _each_replacement(piece.term, old, new)
         ]
@@ -74,7 +74,7 @@ def guesses_from_calls(calls: Iterable[Term], setting: Setting, fronts: Sequence
             if _comparable(place, version, scope) and not any(
                 each.term == place and each.step for each in turn.cursors
             ):
-                yield Guess(t.equal(place, version), 1)
+                yield Guess(t.equal(place, version), max(1, _against_the_grain(version, scope)))
                 if scope.is_integer(place) and t.constant(setting.on_entry(place)) is None:
                     yield Guess(t.equal(place, t.plus(setting.on_entry(place), version)), 1)
 
@@ -332,7 +332,7 @@ def _with_rest_to_do(claim: Term, fronts: Sequence[Front], setting: Setting) -> 
                 joined = [
                     s.Binary(sign, total, rest) for sign in ("&&", "||") if scope.type_of(total) == BOOL
                 ]
-            yield from (Guess(t.equal(each, whole)) for each in joined)
+            yield from (Guess(t.equal(each, whole), _against_the_grain(rest, scope)) for each in joined)
 
 
 def _rests(whole: Term, fronts: Sequence[Front], setting: Setting) -> list[Term]:
@@ -405,3 +405,21 @@ def _each_replacement(term: Term, old: Term, new: Term) -> list[Term]:
         if places
         else []
     )
+
+
+def _against_the_grain(claim: Term, scope: Scope) -> int:
+    """The level for a claim about a part of a sequence. A function that takes a sequence apart from one end says
+    nothing of a part that grows at the other, short of a lemma."""
+    for call in t.subterms(claim):
+        for part in (each for each in arguments_of(call) if s.callee(each) == "subrange"):
+            _, low, high = arguments_of(part)
+            is_prefix = t.gap(high, length_of(arguments_of(part)[0])) != 0 and (
+                low == t.ZERO or t.size(low) <= t.size(high)
+            )
+            size = length_of(part)
+            peeled = t.part(part, t.ONE, size) if is_prefix else t.part(part, t.ZERO, t.plus(size, -1))
+            if s.callee(call) not in ("len", "subrange") and t.occurs(
+                simplified(peeled), unfolded(call, scope) or t.TRUE
+            ):
+                return 2 if is_prefix == (low == t.ZERO) else 0
+    return 0

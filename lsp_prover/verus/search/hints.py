@@ -7,7 +7,7 @@ from itertools import combinations, pairwise, product
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition
-from lsp_prover.verus.search.normalising import opened
+from lsp_prover.verus.search.normalising import unfolded
 from lsp_prover.verus.search.numeric_invariants import balanced
 from lsp_prover.verus.search.scope import INT, arguments_of, bare, is_integer
 from lsp_prover.verus.search.simplifying import element_of, flattened, length_of, simplified
@@ -18,6 +18,7 @@ from lsp_prover.verus.search.writing import forall_header, named_variables, trig
 EXTENSIONALITY = "extensional equality"
 _MOST_WITNESSES = 12
 _MOST_PAIRS = 10
+_BUILDERS = ("", "len", "subrange", "push", "add", "update", "old")
 # Facts of vstd that are too eager to be on by default, by the method that each is about.
 _BROADCASTS = {
     "contains": ("seq_lib::lemma_seq_contains_after_push", "seq_lib::group_seq_properties"),
@@ -45,40 +46,35 @@ def definition_hints(start: Site, sites: Sequence[Site]) -> Iterator[Addition]:
             yield start.hint(f"reveal({path})", "reveal", 0, 1)
         for fuel in (2, 3, 5, 9) if definition.is_recursive else ():
             yield replace(
-                start.hint(f"reveal_with_fuel({path}, {fuel})", "fuel", 1, 4 + fuel), is_costly=fuel > 2
+                start.hint(f"reveal_with_fuel({path}, {fuel})", "fuel", 1, 4 + fuel), group=f"fuel {fuel}"
             )
     for path in t.unique(one for _, each in parts for one in _BROADCASTS.get(s.callee(each), ())):
         yield replace(
-            start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 1, 6), is_costly="group" in path
+            start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 1, 6),
+            group=path if "group" in path else "",
         )
 
 
-def extensionality_hints(site: Site, level: int) -> Iterator[Addition]:
-    built = [
-        each
-        for each in site.terms
-        if s.callee(each) in ("subrange", "push", "add") and site.scope.is_sequence(each)
-    ]
-    compared = {each for goal in site.goals for each in s.children(goal.claim)}
-    passed = {
-        one
-        for each in site.parts
-        if s.callee(each) not in ("", "len", "subrange", "push", "add", "update")
-        for one in arguments_of(each)
-    }
+def extensionality_hints(site: Site) -> Iterator[Addition]:
+    """Of level 0 if it leads from a definition back to a term that was there before the unfolding."""
+    stated = {one for each in (*(goal.claim for goal in site.goals), *site.known) for one in t.subterms(each)}
+    passed = {one for each in site.parts if s.callee(each) not in _BUILDERS for one in arguments_of(each)}
+    built = [each for each in site.terms if each in passed and s.callee(each) in ("subrange", "push", "add")]
 
-    def equation(left: Term, right: Term, rank: int, *conditions: Term) -> list[Addition]:
+    def equation(left: Term, right: Term, level: int, *conditions: Term) -> list[Addition]:
         needs = [*conditions, *_in_range(right), *_in_range(left)]
-        return (
-            site.assertion(t.equal(left, right), EXTENSIONALITY, rank, 2, needs)
-            if left != right and rank <= level
-            else []
-        )
+        found = site.assertion(t.equal(left, right), EXTENSIONALITY, level, 2, needs) if left != right else []
+        return [replace(each, group=EXTENSIONALITY) for each in found] if level > 1 else found
 
-    for each in (each for each in built if each in passed or each not in compared):
-        yield from equation(each, flattened(each), int(each not in passed))
+    for each in filter(site.scope.is_sequence, built):
+        flat = flattened(each)
+        yield from equation(
+            each,
+            flat,
+            0 if flat in stated and flat != t.EMPTY else 1 if flat in passed or each in stated else 2,
+        )
         match each:
-            case s.MethodCall(whole, "subrange", (low, high)) if each in passed and each == flattened(each):
+            case s.MethodCall(whole, "subrange", (low, high)) if each == flat and each in stated:
                 yield from equation(each, whole, 1, t.equal(low, t.ZERO), t.equal(high, length_of(whole)))
                 if t.linear(high).constant > 0:
                     shorter = t.part(whole, low, t.plus(high, -1))
@@ -87,16 +83,15 @@ def extensionality_hints(site: Site, level: int) -> Iterator[Addition]:
                     )
                 if (low, t.gap(high, length_of(whole))) == (t.ZERO, -1):
                     yield from equation(whole, t.method(each, "push", element_of(whole, high)), 1)
-        for variable in (s.Name(name) for name in sorted(t.variables(each))) if each in passed else ():
-            if site.scope.type_of(variable).head == "Seq":
-                yield from equation(
-                    each,
-                    flattened(t.replaced(each, {variable: t.EMPTY})),
-                    1,
-                    t.equal(t.length(variable), t.ZERO),
-                )
-    for left, right, conditions in t.unique(_rivals(site))[:_MOST_PAIRS] if level else ():
-        yield from equation(left, right, 1, *conditions)
+                if (low, t.gap(high, length_of(whole))) == (t.ONE, 0):
+                    first = t.method(t.EMPTY, "push", s.Index(whole, t.ZERO))
+                    yield from equation(whole, t.method(first, "add", each), 2)
+        for variable in map(s.Name, sorted(t.variables(each))) if each in stated else ():
+            if site.scope.type_of(variable).head == "Seq" and s.callee(each) == "add":
+                without = flattened(t.replaced(each, {variable: t.EMPTY}))
+                yield from equation(each, without, 1, t.equal(t.length(variable), t.ZERO))
+    for left, right, conditions in t.unique(_rivals(site))[:_MOST_PAIRS]:
+        yield from equation(left, right, 1 if conditions is not None else 2, *conditions or ())
 
 
 def witness_hints(site: Site) -> Iterator[Addition]:
@@ -114,8 +109,8 @@ def witness_hints(site: Site) -> Iterator[Addition]:
             )
             yield from site.assertion(t.for_all(t.ZERO, t.length(each.receiver), kept), "witnesses", 1, 3)
     for goal in (each for each in site.open_goals if not each.is_guess):
-        claim = opened(goal.claim, site.scope, 1, library=True)
-        for option in _options(claim):
+        for option in _options(goal.claim):
+            option = unfolded(option, site.scope) or option
             if isinstance(option, s.Quantifier) and option.kind == "exists":
                 instances = _instances(option, option.body, site)
                 alternatives = (
@@ -205,8 +200,8 @@ def _in_range(sequence: Term) -> list[Term]:
     return []
 
 
-def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
-    """Collections that would close a goal if they were equal."""
+def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...] | None]]:
+    """Collections that would close a goal if they were equal, with its conditions; then others that may be."""
     for goal in site.open_goals:
         if not goal.is_guess and isinstance(goal.claim, s.Binary) and goal.claim.operator == "==":
             yield from (
@@ -217,8 +212,8 @@ def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
     calls = [
         each
         for each in site.terms
-        if s.callee(each) not in ("", "subrange", "push", "add", "update", "old")
-        and not (s.callee(each) == "len" and site.scope.is_sequence(arguments_of(each)[0]))
+        if s.callee(each) not in _BUILDERS
+        or (s.callee(each) == "len" and not site.scope.is_sequence(arguments_of(each)[0]))
     ]
     for first, second in combinations(calls[:30], 2):
         pairs = [
@@ -230,7 +225,7 @@ def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
             if t.gap(*map(length_of, pairs[0])) in (0, None) and flattened(pairs[0][0]) != flattened(
                 pairs[0][1]
             ):
-                yield *pairs[0], ()
+                yield *pairs[0], None
 
 
 def _differences(left: Term, right: Term) -> Iterator[tuple[Term, Term]]:

@@ -54,7 +54,7 @@ class Invariants:
             for guess in guesses_from_goal(goal.term, setting, fronts):
                 yield Guess(
                     guess.term,
-                    max(guess.level, goal.level) + (guess.level and goal.level and len(goals) > 12),
+                    guess.level + goal.level,
                 )
         yield from numeric_guesses(setting)
         yield from sequence_guesses(setting)

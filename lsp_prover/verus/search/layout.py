@@ -61,7 +61,8 @@ class Layout:
         ]
         for owner in (function, *self.subject.loops):
             own = [each for each in additions if each.at == owner.span.start]
-            invariants = [style.claim(each) for each in own if each.part is Part.INVARIANT]
+            stated = sorted((each for each in own if each.part is Part.INVARIANT), key=_reading_order)
+            invariants = [style.claim(each) for each in stated]
             edits += self._clauses(
                 owner, invariants, style.measure([each for each in own if each.part is Part.MEASURE])
             )
@@ -370,3 +371,9 @@ def _wrapped(claim: str, column: int) -> str:
         if column + len(claim) <= _WIDTH or not breaks
         else f"{claim[: breaks[-1]]}\n{_STEP}{claim[breaks[-1] + 1 :]}"
     )
+
+
+def _reading_order(invariant: Addition) -> tuple[bool, bool, bool]:
+    """Bounds, then sizes, then values, then claims about many values."""
+    text = invariant.text
+    return "|" in text, bool(re.search(r"\w\([^)]", text.replace("old(", ""))), "==" in text or "=~=" in text

@@ -19,7 +19,8 @@ from lsp_prover.verus.search.writing import forall_header, named_variables, text
 
 _MOST_PER_LEMMA = 8
 _MOST_FROM_PROJECT = 40
-_MOST_FROM_LIBRARY = 20
+_MOST_FROM_LIBRARY = 24
+_GROUP = 6
 # What Verus knows well enough without a lemma.
 _PLAIN = frozenset(
     {"", "len", "old", "subrange", "push", "update", "add", "empty", "new", "insert", "remove", "dom"}
@@ -82,6 +83,7 @@ class Callable:
 
 
 def lemma_hints(site: Site, lemmas: Sequence[Callable]) -> Iterator[Addition]:
+    """The best fits first. Those from vstd are many, so they come in small groups."""
     words = _words(site)
     by_head: dict[str, list[Term]] = {}
     for each in site.terms:
@@ -91,10 +93,18 @@ def lemma_hints(site: Site, lemmas: Sequence[Callable]) -> Iterator[Addition]:
         calls = [
             (score, each, values)
             for each in near
-            for score, values in islice(_instances(each, by_head, site), _MOST_PER_LEMMA)
+            for score, values in sorted(_instances(each, by_head, site), key=lambda found: -found[0])[
+                : 2 if is_library else _MOST_PER_LEMMA
+            ]
         ]
         hints = (_call(each, values, site) for _, each, values in sorted(calls, key=lambda call: -call[0]))
-        yield from islice(filter(None, hints), most)
+        for rank, hint in enumerate(islice(filter(None, hints), most)):
+            is_grouped = is_library or rank >= _GROUP * 2
+            yield (
+                replace(hint, group=f"lemmas {rank // _GROUP}", cost=hint.cost + rank / 10)
+                if is_grouped
+                else hint
+            )
 
 
 def lifted_hints(start: Site, sites: Sequence[Site], lemmas: Sequence[Callable]) -> Iterator[Addition]:
@@ -128,7 +138,7 @@ def lifted_hints(start: Site, sites: Sequence[Site], lemmas: Sequence[Callable])
         call, head = _call(each, values, replace(start, scope=scope)), forall_header(named, start.scope)
         if call and head:
             hint = start.hint(head, call.method, 1, call.cost + 4, children=[replace(call, children=())])
-            yield replace(hint, lemma=call.lemma, is_costly=len(each.names) > 2)
+            yield replace(hint, lemma=call.lemma, group=call.lemma if len(each.names) > 2 else "")
 
 
 def call_text(path: str, definition: Definition, values: Bindings, scope: Scope) -> str:
@@ -186,7 +196,7 @@ def _instances(lemma: Callable, by_head: dict[str, list[Term]], site: Site) -> I
                     yield from ((score + t.size(pattern), each) for score, each in extensions(more, useful))
             if matched and found:
                 return
-        if found and not matched and len(missing) <= 1 + (not lemma.is_library):
+        if found and not matched and len(missing) <= (len(found) > 2 if lemma.is_library else 2):
             options = [_fillers(lemma.scope.types[name], site) for name in missing]
             yield from (
                 (-2, {**found, **dict(zip(missing, some, strict=True))}) for some in product(*options)
@@ -195,12 +205,13 @@ def _instances(lemma: Callable, by_head: dict[str, list[Term]], site: Site) -> I
     if not lemma.names and not any(each in by_head.get(_head(each), ()) for each in lemma.patterns):
         return
     seen = set()
-    for score, values in islice(extensions({}, lemma.patterns), 200):
+    for score, values in islice(extensions({}, lemma.patterns), 12 if lemma.is_library else 60):
         key = tuple(values[name] for name in lemma.names)
         if key not in seen and simplified(s.substitute(t.all_of(lemma.ensures), values)) != t.TRUE:
             seen.add(key)
             present = (simplified(s.substitute(each, values)) for each in lemma.patterns)
-            yield score + sum(2 if each in by_head.get(_head(each), ()) else -1 for each in present), values
+            found = sum(2 if each in by_head.get(_head(each), ()) else -2 for each in present)
+            yield score + found - 6 * (len(key) - len(set(key))), values
 
 
 def _fillers(type: s.Type, site: Site) -> list[Term]:
@@ -212,7 +223,7 @@ def _fillers(type: s.Type, site: Site) -> list[Term]:
 
 
 def _fits(actual: s.Type, wanted: s.Type) -> bool:
-    if UNKNOWN in (actual, wanted) or not wanted.head:
+    if UNKNOWN in (actual, wanted) or wanted.text.startswith("spec_fn"):
         return True
     if is_integer(wanted) or is_sequence(wanted):
         inner = all(
@@ -242,7 +253,7 @@ def _is_telling(term: Term, is_library: bool) -> bool:
         ) or term.operator in ("<<", ">>", "&")
     if s.callee(term) == "len" and isinstance(term, s.MethodCall):
         return s.callee(term.receiver) not in _PLAIN
-    return s.callee(term) not in _PLAIN or isinstance(term, s.Postfix)
+    return s.callee(term) not in _PLAIN or (isinstance(term, s.Postfix) and not is_library)
 
 
 def _words(site: Site) -> set[str]:

@@ -53,11 +53,10 @@ def measures(setting: Setting) -> list[Term]:
         if isinstance(each, s.Binary) and each.operator == "<" and turn.moves(each.left)
     ]
     for cursor in turn.cursors:
-        ends = [
-            each
-            for each in map(s.Name, turn.scope.types)
-            if turn.scope.is_integer(each) and not turn.moves(each)
-        ]
+        names = sorted(
+            {name for path in turn.paths for each in path.conditions for name in t.variables(each)}
+        )
+        ends = [each for each in map(s.Name, names) if turn.scope.is_integer(each) and not turn.moves(each)]
         found += [
             t.plus(t.minus(end, cursor.term), 1)
             for end in ends

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.text import Snapshot
 from lsp_prover.verus import syntax as s
-from lsp_prover.verus.lemmas import library_lemmas, project_lemmas
+from lsp_prover.verus.lemmas import Lemma, library_lemmas, project_lemmas
 from lsp_prover.verus.runner import Runner
 from lsp_prover.verus.search.layout import Layout
 from lsp_prover.verus.search.lemma_calls import Callable
@@ -21,22 +21,23 @@ class Premises:
     layout: Layout
     avoid: frozenset[str]
     deadline: Deadline
-    _lemmas: list[Callable] | None = None
+    _project: list[Lemma] | None = None
 
-    async def lemmas(self) -> list[Callable]:
-        if self._lemmas is None:
-            project = await asyncio.to_thread(project_lemmas, self.snapshot, self.layout.path)
+    async def lemmas(self, *, library: bool) -> list[Callable]:
+        if self._project is None:
             barred = await asyncio.to_thread(self._barred)
-            allowed = [each for each in project if each.name not in barred]
-            library = [each for each in await library_lemmas(self.runner) if "axiom_" not in each.name]
-            self._lemmas = [Callable(each, self.layout.subject.scope) for each in (*allowed, *library)]
-        return self._lemmas
+            project = await asyncio.to_thread(project_lemmas, self.snapshot, self.layout.path)
+            self._project = [each for each in project if each.name not in barred]
+        more = (
+            [each for each in await library_lemmas(self.runner) if "axiom_" not in each.name]
+            if library
+            else []
+        )
+        return [Callable(each, self.layout.subject.scope) for each in (*self._project, *more)]
 
     async def unverified(self, names: Collection[str]) -> set[str]:
         """Those of the named lemmas that have a placeholder, or that Verus does not accept."""
-        found = {
-            each.lemma.name for each in self._lemmas or () if each.lemma.is_open and each.lemma.name in names
-        }
+        found = {each.name for each in self._project or () if each.is_open and each.name in names}
         called = [
             each
             for each in self._definitions()

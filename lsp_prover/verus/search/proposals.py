@@ -21,8 +21,8 @@ from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.theory import Definition
 from lsp_prover.verus.search.writing import text_of
 
-_MOST_INVARIANTS = (40, 90)
-_MOST_MEASURES = (5, 16)
+_MOST_INVARIANTS = (40, 80, 110)
+_MOST_MEASURES = (5, 16, 16)
 _MOST_GUESSES_HELPED = 24
 _MOST_HINTS_PER_SITE = 90
 # Verus starts a solver for each of these.
@@ -60,14 +60,12 @@ class Proposer:
         stated = {loop.span: self._invariants.stated(loop) for loop in self.subject.loops}
         found += self._hints(sites_of(self._loops, helped, stated, self.failures), level, lemmas)
         function = self.subject.function
-        recurses = any(s.callee(each) == function.name for each in s.walk(self.subject.body)) or any(
-            each.method == "induction" for each in found
-        )
+        recurses = self.subject.is_recursive or any(each.method == "induction" for each in found)
         if recurses and not s.clause_expressions(function, "decreases"):
             found += _measures(
                 [text_of(each, self.subject.scope) for each in induction.measures_of(self.subject)],
                 function,
-                1,
+                level,
             )
         return _without_repeats(found)
 
@@ -138,13 +136,16 @@ class Proposer:
         self, site: Site, level: int, lemmas: Sequence[Callable], *, nested: bool = False
     ) -> Iterator[Addition]:
         """In the order in which they may build on one another."""
-        yield from hints.extensionality_hints(site, level)
+        yield from (each for each in hints.extensionality_hints(site) if each.level <= level)
         if not level:
             return
         yield from lemma_hints(site, lemmas)
         yield from hints.witness_hints(site)
         yield from islice(bit_vector_hints(site), 6)
-        yield from islice(nonlinear_hints(site), 6)
+        ghosts: dict[Term, Term] = {
+            t.old(name): s.Name(self.subject.name_on_entry(name)) for name in self.subject.initial_values
+        }
+        yield from islice(nonlinear_hints(site, ghosts), 6)
         for head, goal, inner in islice(hints.pointwise_sites(site), 6) if not nested else ():
             steps = _without_repeats(self._hints_at(inner, level, lemmas, nested=True))
             names = inner.scope.types.keys() - site.scope.types.keys()

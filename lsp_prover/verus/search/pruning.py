@@ -1,5 +1,6 @@
 """From many guesses to those that hold together (Houdini), and from those to the few that are needed."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,10 @@ from lsp_prover.verus.search.additions import Addition, Part, with_descendants
 from lsp_prover.verus.search.replay import Check, Query, Solver
 
 # A thirtieth of what Verus allows by default, so that what is found is not about to break.
-_EFFORT = 1_000_000
+_EFFORT_ALONE = 1_000_000
+# Checks that are too much for the solver together are taken in a few pieces.
+_EFFORT_TOGETHER = 300_000
+_PIECES = 6
 
 Selection = frozenset[Addition]
 
@@ -33,18 +37,35 @@ class Pruner:
 
     async def prune(self, chosen: Iterable[Addition], *, must_close: bool = False) -> Pruned:
         """Drops whatever cannot be proved from the rest, until all that is left can."""
-        kept, unproved, changed = set(chosen), list[Check](), True
-        while changed:
-            changed = False
+        kept, unproved = set(chosen), list[Check]()
+
+        async def sweep(query: Query, checks: Sequence[Check]) -> None:
+            while not (must_close and unproved):
+                on = {self.numbers[each] for each in kept}
+                checks = [each for each in checks if each not in unproved and self._is_live(each, on)]
+                if not checks:
+                    return
+                effort = _EFFORT_ALONE if len(checks) == 1 else _EFFORT_TOGETHER
+                answer = await self.solver.ask(
+                    query, on, checks, effort, max(1, self.deadline.remaining / 10)
+                )
+                if answer.gave_up and len(checks) > 1:
+                    size = math.ceil(len(checks) / _PIECES)
+                    for start in range(0, len(checks), size):
+                        await sweep(query, checks[start : start + size])
+                    return
+                if not (failed := checks[0] if answer.gave_up else answer.failed):
+                    return
+                if owner := self._owner(failed, kept):
+                    kept.difference_update(with_descendants([owner]))
+                else:
+                    unproved.append(failed)
+
+        count = None
+        while count != len(kept):
+            count = len(kept)
             for query in sorted(self.queries, key=lambda each: not each.is_nonlinear):
-                while check := await self._failure(query, kept, unproved):
-                    if owner := self._owner(check, kept):
-                        kept -= set(with_descendants([owner]))
-                        changed = True
-                        continue
-                    unproved.append(check)
-                    if must_close:
-                        return Pruned(frozenset(kept), tuple(unproved))
+                await sweep(query, query.checks)
         return Pruned(frozenset(kept), tuple(unproved))
 
     async def minimise(self, proof: Selection, on_progress: Callable[[Selection], None]) -> Selection:
@@ -73,29 +94,8 @@ class Pruner:
                 batch = (min(batch, len(order)) + 1) // 2
         return proof
 
-    async def _failure(self, query: Query, kept: set[Addition], unproved: Sequence[Check]) -> Check | None:
-        on = {self.numbers[each] for each in kept}
-        checks = [
-            each
-            for each in query.checks
-            if each not in unproved
-            and on.issuperset(each.within)
-            and (self._is_own(each) or on.intersection(each.switches))
-        ]
-        return await self._failure_among(checks, query, on)
-
-    async def _failure_among(self, checks: Sequence[Check], query: Query, on: set[int]) -> Check | None:
-        if not checks:
-            return None
-        answer = await self.solver.ask(query, on, checks, _EFFORT, max(0.5, self.deadline.remaining / 10))
-        if not answer.gave_up:
-            return answer.failed
-        if len(checks) == 1:
-            return checks[0]
-        middle = len(checks) // 2
-        return await self._failure_among(checks[:middle], query, on) or await self._failure_among(
-            checks[middle:], query, on
-        )
+    def _is_live(self, check: Check, on: set[int]) -> bool:
+        return on.issuperset(check.within) and (self._is_own(check) or not on.isdisjoint(check.switches))
 
     def _is_own(self, check: Check) -> bool:
         """Termination must be shown even when no measure is left."""

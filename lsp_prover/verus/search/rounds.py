@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
 from lsp_prover.core.candidate import Candidate
@@ -59,16 +59,21 @@ class Search:
     """The shortest proof so far that Z3 accepts and Verus has not refused."""
 
     async def run(self) -> Candidate | None:
-        for level in (0, 1) if self.layout.subject.loops else (1,):
-            if proof := await self._round(level, []):
+        """Level 1 adds the other provers and the project's lemmas, and level 2 those of vstd and new ones."""
+        for level in (0, 1, 2) if self.layout.subject.loops else (1, 2):
+            if proof := await self._round(
+                level, await asyncio.to_thread(self._helpers) if level == 2 else []
+            ):
                 return proof
-        helpers = await asyncio.to_thread(self._helpers)
-        return await self._round(1, helpers) if helpers else None
+        return None
 
     async def _round(self, level: int, helpers: Sequence[Plan]) -> Candidate | None:
         scope = self.layout.subject.scope
         lemmas = (
-            [*(Callable(_lemma_of(each), scope) for each in helpers), *await self.premises.lemmas()]
+            [
+                *(Callable(_lemma_of(each), scope) for each in helpers),
+                *await self.premises.lemmas(library=level == 2),
+            ]
             if level
             else []
         )
@@ -99,19 +104,34 @@ class Search:
         return None
 
     async def _proofs(self, plan: Plan, experiment: Experiment, banned: set[str]) -> AsyncIterator[Selection]:
+        """Tries all that is safe, then with each group in turn; and each of these under each measure of a lemma."""
         pruner = Pruner(self.solver, experiment.queries[plan], experiment.numbers, self.deadline)
-        usable = [each for each in plan.additions if each in experiment.numbers and each.lemma not in banned]
-        for stage in _stages(usable, plan.layout.subject.function.span.start):
-            chosen = [
+        usable = [
+            each
+            for each in with_descendants(plan.additions)
+            if each in experiment.numbers and each.lemma not in banned
+        ]
+        induces = any(each.method == "induction" for each in usable)
+        start = plan.layout.subject.function.span.start
+        measures = [each for each in usable if each.part is Part.MEASURE and each.at == start and induces]
+        for group in dict.fromkeys(["", *(each.group for each in usable)]):
+            left_out = set(with_descendants(each for each in usable if each.group not in ("", group)))
+            for measure in list(measures[: 2 if group else 5]) or [None]:
+                pruned = await pruner.prune(
+                    each
+                    for each in usable
+                    if each not in left_out and (each is measure or each not in measures)
+                )
+                if plan.layout is self.layout:
+                    self._note(plan, pruned)
+                if not pruned.open:
+                    yield pruned.kept
+            # A wrong witness stays wrong, whatever else is added.
+            usable = [
                 each
-                for each in with_descendants(stage)
-                if each in experiment.numbers and each.lemma not in banned
+                for each in usable
+                if each in pruned.kept or each in left_out or each.method not in ("witnesses", "triggers")
             ]
-            pruned = await pruner.prune(chosen)
-            if plan.layout is self.layout:
-                self._note(plan, pruned)
-            if not pruned.open:
-                yield pruned.kept
 
     def _note(self, plan: Plan, pruned: Pruned) -> None:
         self.proposer.proved |= {(each.at, each.text) for each in pruned.kept if each.part is Part.INVARIANT}
@@ -128,6 +148,12 @@ class Search:
             return Pruner(self.solver, experiment.queries[each], experiment.numbers, self.deadline)
 
         proof = await pruner(plan).minimise(proof, note)
+        if not plan.layout.subject.is_recursive and not any(each.method == "induction" for each in proof):
+            proof -= {
+                each
+                for each in proof
+                if each.part is Part.MEASURE and each.at == plan.layout.subject.function.span.start
+            }
         for helper in _used(proof, helpers):
             helpers[helper] = await pruner(helper).minimise(helpers[helper], lambda _: None)
         note(proof)
@@ -198,18 +224,6 @@ class Search:
             ]
             plans.append(Plan(Layout(self.layout.path, text, helper), Proposer(helper).propose(1, earlier)))
         return plans
-
-
-def _stages(additions: Sequence[Addition], function_start: int) -> Iterator[list[Addition]]:
-    """What to switch on together: all that is safe, then each costly hint too; under each measure of a lemma."""
-    induces = any(each.method == "induction" for each in additions)
-    measures = [
-        each for each in additions if each.part is Part.MEASURE and each.at == function_start and induces
-    ]
-    safe = [each for each in additions if not each.is_costly and each not in measures]
-    for extra in [[], *([each] for each in additions if each.is_costly)]:
-        for measure in measures[: 2 if extra else 5] or [None]:
-            yield [*safe, *extra, *filter(None, [measure])]
 
 
 def _used(proof: Selection, helpers: dict[Plan, Selection]) -> list[Plan]:

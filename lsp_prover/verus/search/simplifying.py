@@ -118,6 +118,8 @@ def _element(sequence: Term, index: Term) -> Term:
             return _element(rest, t.plus(low, index))
         case s.MethodCall(rest, "push", (value,)) if (gap := t.gap(index, _length(rest))) is not None:
             return value if gap == 0 else _element(rest, index)
+        case s.MethodCall(rest, "push", (value,)) if t.constant(size := _length(rest)) is not None:
+            return value if rest == t.EMPTY else Choice(t.equal(index, size), value, _element(rest, index))
         case s.MethodCall(rest, "update", (place, value)) if (gap := t.gap(index, place)) is not None:
             return value if gap == 0 else _element(rest, index)
         case s.MethodCall(rest, "reverse", ()):

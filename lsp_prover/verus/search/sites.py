@@ -13,7 +13,7 @@ from lsp_prover.verus.search.fronts import Guess
 from lsp_prover.verus.search.loops import Loops, Setting
 from lsp_prover.verus.search.normalising import opened, unfolded
 from lsp_prover.verus.search.numeric_invariants import measures, turn_facts
-from lsp_prover.verus.search.scope import Scope
+from lsp_prover.verus.search.scope import Scope, is_unsigned
 from lsp_prover.verus.search.simplifying import simplified
 from lsp_prover.verus.search.terms import Term
 from lsp_prover.verus.search.writing import text_of
@@ -99,6 +99,7 @@ class Site:
         tests = t.unique(
             each for condition in conditions for each in s.conjuncts(simplified(condition)) if each != t.TRUE
         )
+        tests = [each for each in tests if not _is_evident(each, self.scope)]
         guards = [
             Addition(Part.GUARD, text, level=level, cost=len(text)) for text in map(self.text, tests) if text
         ]
@@ -221,10 +222,12 @@ def _before_statements(
     count = 0
     for offset, span in offsets.items():
         around = loops.around(Span(offset, offset))
+        is_in_tail = body.tail is not None and body.tail.span.contains(span) and not around
         events = [
             each
             for each in loops.events_from(offset)
-            if span.contains(each.span) and each.kind in (Kind.GOAL, Kind.SAFETY)
+            if each.kind in (Kind.GOAL, Kind.SAFETY)
+            and (span.contains(each.span) or (is_in_tail and body.tail and each.span == body.tail.span))
         ]
         goals = tuple(_goal(each) for each in events if not (around and each.is_safety))
         if goals and (count := count + 1) <= _MOST_STATEMENTS:
@@ -269,3 +272,12 @@ def _conjuncts(goal: Goal) -> Iterator[Goal]:
                 yield from _conjuncts(replace(goal, claim=branch, conditions=(*goal.conditions, *conditions)))
         else:
             yield replace(goal, claim=claim)
+
+
+def _is_evident(claim: Term, scope: Scope) -> bool:
+    if not isinstance(claim, s.Binary) or claim.operator != "<=":
+        return False
+    slack = t.linear(claim.right) - t.linear(claim.left)
+    return slack.constant >= 0 and all(
+        times > 0 and is_unsigned(scope.type_of(each)) for each, times in slack.parts.items()
+    )

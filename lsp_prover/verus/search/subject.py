@@ -60,12 +60,13 @@ class Subject:
         """For each parameter that may change or be shadowed, the term for its value on entry."""
         rebound = {name for let in s.find(self.body, s.Let) for name in s.bound_names(let.pattern)}
         return {
-            each.name: t.old(each.name)
-            if _is_borrowed(each.type)
-            else s.Name(self._fresh(f"old_{each.name}"))
+            each.name: t.old(each.name) if _is_borrowed(each.type) else s.Name(self.name_on_entry(each.name))
             for each in self.function.parameters
             if each.name and (_is_mutable(each) or each.name in rebound)
         }
+
+    def name_on_entry(self, parameter: str) -> str:
+        return self._fresh(f"old_{parameter}")
 
     @cached_property
     def requires(self) -> list[Term]:
@@ -89,9 +90,8 @@ class Subject:
     def ghosts(self) -> list[Ghost]:
         inside = Span(self.body.span.start + 1, self.body.span.end)
         found = [
-            Ghost(value.text, name, inside, _as_ghost(self.scope.types[name]))
-            for name, value in self.initial_values.items()
-            if isinstance(value, s.Name)
+            Ghost(self.name_on_entry(name), name, inside, _as_ghost(self.scope.types[name]))
+            for name in self.initial_values
         ]
         for loop in self.loops:
             statement, block = self.statement_at(loop.span)
@@ -104,6 +104,12 @@ class Subject:
                         )
                     )
         return found
+
+    @cached_property
+    def is_recursive(self) -> bool:
+        calls = (each for each in s.find(self.body, s.Expression) if s.callee(each) == self.function.name)
+        callees = (self.scope_at(each.span.start).definition_of(each) for each in calls)
+        return any(each and each.function is self.function for each in callees)
 
     def name_before(self, loop: s.Loop, variable: str) -> str:
         number = [each.span for each in self.loops].index(loop.span) + 1

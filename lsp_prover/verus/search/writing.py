@@ -170,7 +170,7 @@ class _Writer:
         sequence, from_end = self.write(whole), t.gap(high, length_of(whole))
         if (low, from_end) in ((t.ZERO, -1), (t.ONE, 0)):
             return t.method(sequence, "drop_last" if from_end else "drop_first")
-        if low == t.ZERO and from_end != 0:
+        if low == t.ZERO:
             return t.method(sequence, "take", self.write(high, INT))
         if from_end == 0:
             return t.method(sequence, "skip", self.write(low, INT))
@@ -299,8 +299,10 @@ def _marks(quantifier: s.Quantifier, choice: int) -> list[Term]:
     if names:
         raise Unwritable
     calls = [each for each in offered if not isinstance(each, s.Binary)]
-    nested = any(isinstance(each, s.Quantifier) for each in t.subterms(quantifier.body))
-    return [] if set(calls) == set(chosen) and not nested else chosen
+    others = [each for each in t.subterms(quantifier.body) if each not in chosen]
+    is_plain = not any(isinstance(each, s.Binary) for one in chosen for each in t.subterms(one))
+    is_alone = not any(isinstance(each, s.Quantifier | s.Index) for each in others)
+    return [] if set(calls) == set(chosen) and is_plain and is_alone else chosen
 
 
 def _merged(quantifier: s.Quantifier) -> s.Quantifier:
