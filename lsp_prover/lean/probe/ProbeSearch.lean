@@ -66,11 +66,12 @@ partial def constantsOf (before : Environment) (proof : Expr) : CoreM (Array Nam
 
 def attempt (request : Json) (tactic : String) (heartbeats : Nat) : TacticM Json := withGoal request do
   let (goal, before, start) := (← getMainGoal, ← getEnv, ← IO.getNumHeartbeats)
-  let result ← bounded heartbeats (runTactic tactic)
+  -- To print why `grind` failed takes about as long as the failure did.
+  let result ← bounded heartbeats <| tryCatchRuntimeEx (runTactic tactic *> pure true) fun _ => pure false
   let cost := ((← IO.getNumHeartbeats) - start) / 1000
-  if let .error message := result then return json% { cost: $cost, error: $message }
+  unless result matches .ok true do return json% { cost: $cost }
   let used ← constantsOf before (← instantiateMVars (.mvar goal))
-  if used.contains ``sorryAx then return json% { cost: $cost, error: "the proof has a hole" }
+  if used.contains ``sorryAx then return json% { cost: $cost }
   let warnings := (← Core.getMessageLog).toList.countP (·.severity matches .warning)
   modifyThe Core.State ({ · with messages := {} })
   return json% { cost: $cost, used: $(used.map (·.toString)), warnings: $warnings,

@@ -41,29 +41,43 @@ def quick(session: Session, view: View, scope: Scope) -> list[Tactic]:
     return found
 
 
-def closers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
+def closers(session: Session, view: View, scope: Scope, *, is_divisible: bool) -> Iterator[Move]:
+    """A goal that can be taken apart for free gets one short try, since its parts are easier."""
     symbols, size = session.symbols(view), session.size(view)
     cited = tuple(fact.pattern + fact.name for fact in _relevant(scope.facts, symbols))
     plain = _unfoldable(session, view, scope, "definition")
     recursive = _unfoldable(session, view, scope, "recursive", "predicate")
     extra, instances = bridges.for_grind(symbols), bridges.instances(session, view)
+    lax = GRIND if any(fact.is_foreign for fact in scope.facts) else "grind"
 
-    def grind(weight: float, *lemmas: str, limit: int = 2500) -> Move:
-        tactic = Tactic(GRIND if lemmas else "grind", lemmas, facts=instances)
-        expected = min(limit / 2, (100 + 5 * size) * limit / 2500)
+    def grind(weight: float, *lemmas: str, limit: int = 2500, is_first: bool = False) -> Move:
+        lemmas += bridges.always(symbols)
+        tactic = Tactic(lax if lemmas else "grind", lemmas, facts=instances)
+        expected = 0 if is_first else min(limit / 3, (60 + 3 * size) * limit / 2500)
         return Move(tactic, weight * scope.novelty, "`grind`", limit=limit, expected=expected)
 
     # Definitions that only feed `grind` more terms are best left out at first.
     is_stuck = bool(recursive) and (bool(cited) or "unfolded" in scope.spent) and not _can_step(session, view)
-    yield grind(0.3 if is_stuck else 1, *plain, *recursive, *cited)
+    usual, other = (*plain, *cited), (*plain, *recursive, *cited)
+    if not is_stuck:
+        usual, other = other, usual
+    is_first = scope.novelty >= 0.5
+    if is_divisible:
+        if not scope.is_tried:
+            yield grind(1, *usual, limit=900, is_first=is_first)
+            yield grind(0.15, *usual, *extra, limit=4000)
+        return
+    yield grind(0.7 if scope.is_tried else 1.5, *usual, is_first=is_first and not scope.is_tried)
     if recursive and (cited or is_stuck):
-        yield grind(1 if is_stuck else 0.4, *plain, *cited)
+        yield grind(0.4, *other)
     if extra:
-        yield grind(0.7, *plain, *(() if is_stuck else recursive), *cited, *extra)
+        yield grind(1, *usual, *extra)
     if predicates := [name for name in view.of_kind("predicate") if name in tree.heads(*view.formulas[1:])]:
-        yield grind(0.4, *plain, *recursive, *cited, *(f"cases {name}" for name in session.spell(predicates)))
-    yield grind(0.3, *plain, *recursive, *cited, *extra, limit=10_000)
-    if all(each.has_type("Bool", "Fin", "UInt8", "BitVec", *view.of_kind("type")) for each in view.variables):
+        yield grind(0.5, *plain, *recursive, *cited, *(f"cases {name}" for name in session.spell(predicates)))
+    yield grind(0.3, *usual, *extra, limit=8000)
+    if view.variables and all(
+        each.has_type("Bool", "Fin", "UInt8", "BitVec", *view.of_kind("type")) for each in view.variables
+    ):
         yield Move(Tactic("decide", place="+revert"), 0.3 * scope.novelty, "`decide`", limit=1500)
     if not scope.path and size < _SMALL:
         yield Move(Tactic("solve_by_elim"), 0.1, "`solve_by_elim`", limit=300)
@@ -83,7 +97,8 @@ def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     ]
     lemmas = (*plain, *session.spell(matching))
     after = replace(scope.without("simp"), novelty=0.6)
-    command, weight = "simp_all" if view.hypotheses else "simp", 0.6 if size < _SMALL else 0.25
+    command, weight = "simp_all" if view.hypotheses else "simp", 0.4 if size < _SMALL else 0.15
+    command += " +zetaDelta" * any(each.is_defined for each in view.locals)
 
     def simp(part: float, command: str, *lemmas: str) -> Move:
         return Move(Tactic(command, lemmas), part * weight, "`simp`", after, 1200, 20 + 3 * size)
@@ -93,7 +108,7 @@ def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         yield simp(1, command, *plain, *rewrites)
         yield simp(0.5, command, *lemmas, *rewrites)
     if view.hypotheses:
-        yield simp(0.25, "simp", *lemmas)
+        yield simp(0.25, command.replace("simp_all", "simp"), *lemmas)
     if "field_simp" in session.tactics and "HDiv.hDiv" in symbols:
         yield Move(Tactic("field_simp"), weight, "`field_simp`", after, 8000, 200)
 

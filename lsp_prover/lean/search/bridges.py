@@ -7,10 +7,18 @@ from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.tree import Term
 
 # A lemma is offered when the goal has all of the constants.
-_FOR_GRIND = [
+_ALWAYS = [
     ("List.isPerm", "List.isPerm_iff"),
     ("List.Pairwise List.cons", "List.pairwise_cons"),
-    ("List.Pairwise", "List.Pairwise.nil"),
+    ("List.Pairwise List.nil", "List.Pairwise.nil"),
+    ("List.Pairwise HAppend.hAppend", "List.pairwise_append"),
+    ("List.take", "List.take_of_length_le"),
+    ("List.drop", "List.drop_of_length_le"),
+    ("Array.extract", "Array.extract_eq_self_of_le"),
+    ("List.foldl Array.foldl", "Array.foldl_toList"),
+]
+# These can set off long chains of instances.
+_FOR_GRIND = [
     ("List.Pairwise GetElem?.getElem!", "List.pairwise_iff_getElem"),
     ("List.Pairwise GetElem.getElem", "List.pairwise_iff_getElem"),
     ("Membership.mem List GetElem?.getElem!", "List.mem_iff_getElem"),
@@ -18,8 +26,6 @@ _FOR_GRIND = [
     ("List.any GetElem?.getElem!", "List.mem_iff_getElem"),
     ("List.all GetElem?.getElem!", "List.mem_iff_getElem"),
     ("List.find? GetElem?.getElem!", "List.find?_eq_some_iff_getElem"),
-    ("List.take", "List.take_of_length_le"),
-    ("List.drop", "List.drop_of_length_le"),
     ("Array.any", "Array.any_eq_true"),
     ("Array.all", "Array.all_eq_true"),
     ("String.length", "=_ String.length_toList"),
@@ -34,6 +40,9 @@ _FOR_SIMP = [
     ("List.isPerm", "List.isPerm_iff"),
     ("Array.eraseIdx!", "Array.eraseIdx!"),
     ("List.find? GetElem?.getElem!", "List.find?_eq_some_iff_getElem"),
+    ("List.find? GetElem?.getElem!", "List.forall_mem_iff_forall_getElem"),
+    ("List.all GetElem?.getElem!", "List.forall_mem_iff_forall_getElem"),
+    ("List.any GetElem?.getElem!", "List.exists_mem_iff_exists_getElem"),
     ("Array.find? GetElem?.getElem!", "Array.find?_eq_some_iff_getElem"),
     ("List.findIdx? GetElem?.getElem!", "List.findIdx?_eq_some_iff_getElem"),
     ("Array.findIdx? GetElem?.getElem!", "Array.findIdx?_eq_some_iff_getElem"),
@@ -65,6 +74,10 @@ _NORMAL_FORMS = [
     ),
 ]
 _MOST_INSTANCES = 6
+
+
+def always(symbols: set[str]) -> tuple[str, ...]:
+    return _offered(_ALWAYS, symbols)
 
 
 def for_grind(symbols: set[str]) -> tuple[str, ...]:

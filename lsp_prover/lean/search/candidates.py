@@ -36,16 +36,39 @@ class Setting:
         return tree.variable(tree.fresh_name(name, self.taken), type)
 
 
-def candidates(setting: Setting) -> list[Term]:
-    known = {*setting.inputs, *setting.parts, *setting.loop.state, *(setting.consumed or ())}
-    sources = (_bounds, _earlier, _from_goal, _from_hypotheses, _equations, _collections, _writes)
-    found = tree.unique(each for source in sources for each in source(setting) if each.size <= _LARGEST)
-    state = known - {*setting.inputs}
-    return [
-        each
-        for each in found
-        if (used := {v for v in tree.variables(each) if v.type}) <= known and (used & state or each.size > 8)
-    ]
+def candidates(setting: Setting) -> dict[Term, float]:
+    """Each with a cost, which is higher for those that tend to be harder to prove."""
+    state = {*setting.loop.state, *(setting.consumed or ())}
+    known = {*setting.inputs, *state}
+    costs: dict[Term, float] = {}
+    sources = (
+        (_bounds, 0),
+        (_earlier, 0),
+        (_writes, 0),
+        (_from_goal, 1),
+        (_from_hypotheses, 2),
+        (_equations, 2),
+        (_collections, 12),
+    )
+    for source, surcharge in sources:
+        for each in source(setting):
+            if each in costs or each.size > _LARGEST:
+                continue
+            used = {variable for variable in tree.variables(each) if variable.type}
+            if used <= known and (used & state or each.size > 8):
+                costs[each] = surcharge + _difficulty(each, state) * (0.4 if source is _equations else 1)
+    return costs
+
+
+def _difficulty(formula: Term, state: set[Term]) -> float:
+    """A step changes the state, and automation can follow that neither into a function nor far into a slice."""
+    cost = float(formula.size)
+    for part in tree.walk(formula):
+        if part.head in ("List.take", "List.drop", "Array.extract") and tree.contains(part, *state):
+            cost += 8 + 2 * (part.head == "Array.extract")
+        elif part.head not in ("%forall", "Exists", "%fun", "%match"):
+            cost += 30 * sum(each.head == "%fun" and tree.contains(each, *state) for each in part.args)
+    return cost
 
 
 def _bounds(setting: Setting) -> Iterator[Term]:

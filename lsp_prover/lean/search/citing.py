@@ -17,7 +17,7 @@ _LIBRARY = "library lemmas"
 def as_fact(session: Session, view: View, premise: Premise) -> Fact:
     is_equation = len(premise.sides) == 2
     about = frozenset(symbol for symbol in premise.sides[0] if symbol in view.own)
-    return Fact(session.spellings[premise.name], about, "" if is_equation else "!", is_equation)
+    return Fact(session.spellings[premise.name], about, "" if is_equation else "!", is_equation, True)
 
 
 def by_nearby(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:

@@ -48,11 +48,7 @@ def by_conjectures(search: Search, goal: Goal, view: View, scope: Scope) -> Atte
         helper = yield from _proved(search, goal, view, scope, subject, guess)
         if helper is None or (assumed := (yield from search.assume(goal, [helper]))) is None:
             return False
-        is_equation = (
-            guess.conclusion.head in ("Eq", "Iff")
-            and not guess.premises
-            and bool(guess.suffix or guess.prefix)
-        )
+        is_equation = guess.conclusion.head in ("Eq", "Iff")
         fact = Fact(
             helper.name,
             frozenset({subject.call.head}),
@@ -70,8 +66,9 @@ def by_conjectures(search: Search, goal: Goal, view: View, scope: Scope) -> Atte
             scope = replace(scope, opaque=scope.opaque | {subject.call.head})
             continue
         for guess in guesser.properties(subject):
-            yield Pause(_WORK_FOR_A_GUESS)
-            yield from adopt(subject, guess)
+            yield Pause(_WORK_FOR_A_GUESS / (4 if guess else 1))
+            if guess:
+                yield from adopt(subject, guess)
     if not helpers:
         return None
     search.routes[_KIND] = f"{len(helpers)} were proved, but they were not enough"
@@ -103,7 +100,7 @@ def _proved(
         spent=frozenset({"conjectures"}),
         may_lean=scope.may_lean,
         opaque=scope.opaque,
-        novelty=0.2,
+        novelty=0.05,
     )
     proof = yield from first([(1, search.prove(search, lemma_goal, inner))], _WORK_FOR_A_LEMMA)
     return proof and replace(helper, proof=proof)

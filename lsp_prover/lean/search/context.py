@@ -23,6 +23,8 @@ class Fact:
     pattern: str = ""
     """The modifier that tells `grind` when to use it."""
     rewrites: bool = False
+    is_foreign: bool = False
+    """Whether it is not of our making, so that `grind` may find no pattern for it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Scope:
     """Whether helper lemmas may be made."""
     opaque: frozenset[str] = frozenset()
     """The functions that a lemma says all about, so that unfolding them is a waste."""
+    is_tried: bool = False
+    """Whether the goal above, which `grind` takes for the same one, has had its short try."""
     novelty: float = 1
     """How much the last step changed for the automation that failed before it."""
 
@@ -58,6 +62,7 @@ class Move:
     """The scope of the goals that it leaves. None if it must close the goal."""
     limit: int = 3000
     expected: float = 30
+    only_rewords: bool = False
     is_risky: bool = False
     """Whether it can turn a true goal into a false one."""
 
@@ -136,7 +141,13 @@ class Search:
             assert move.after is not None
             if children:
                 self.stuck[child] = len(children) / len(result.goals) + 1 / len(path)
-            if (proof := (yield from self.prove(self, child, replace(move.after, path=path)))) is None:
+            if (
+                proof := (
+                    yield from self.prove(
+                        self, child, replace(move.after, path=path, is_tried=move.only_rewords)
+                    )
+                )
+            ) is None:
                 return None
             self.stuck.pop(child, None)
             children.append(proof)

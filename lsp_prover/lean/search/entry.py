@@ -110,7 +110,7 @@ class _Link:
                 if wish.handler != "search.state" or isinstance(failure, NotReached):
                     raise
                 answer = None  # We printed a statement that Lean does not take.
-            return answer, 15 + (sum(each["cost"] for each in answer) if wish.handler == "search.run" else 20)
+            return answer, 20 + (sum(each["cost"] for each in answer) if wish.handler == "search.run" else 50)
 
         def width() -> int:
             return 1 if self.pool.background else max(1, self.pool.settings.workers // _searching[self.pool])

@@ -170,7 +170,7 @@ def decode_goal(answer: Mapping[str, Any], helpers: frozenset[str] = frozenset()
 
 def _decode_result(answer: Mapping[str, Any], before: Goal, limit: int) -> Result | int:
     # Goals that share an unknown cannot be worked on apart.
-    if "error" in answer or not all(goal["settled"] for goal in answer["goals"]):
+    if "goals" not in answer or not all(goal["settled"] for goal in answer["goals"]):
         return limit if answer["cost"] >= 0.9 * limit else 10**9
     goals = tuple(decode_goal(goal, before.helpers) for goal in answer["goals"])
     return Result(goals, answer["cost"], frozenset(answer["used"]), answer["warnings"])

@@ -13,7 +13,7 @@ from lsp_prover.lean.search.terms.evaluate import Evaluator
 from lsp_prover.lean.search.terms.samples import samples
 from lsp_prover.lean.search.terms.tree import BOOL, INT, NAT, PROP, Term, claim
 
-_FIRST_SAMPLES, _ALL_SAMPLES = 30, 120
+_FIRST_SAMPLES, _ALL_SAMPLES = 20, 120
 _NOT_OPERATORS = (
     "Eq",
     "Ne",
@@ -68,9 +68,19 @@ class Guesser:
     def equation(self, subject: Subject) -> Guess | None:
         others = [each for each in self._operators(subject) if not self._calls(each.body, subject.call.head)]
         right = self._equal_to(subject.call, others)
-        return right and Guess((), _equation(subject.call, right), suffix="eq")
+        if right is None:
+            return None
+        # Past the end of a list the equation holds only because of what `xs[i]!` defaults to.
+        slices = [each.args for each in tree.subterms(right) if each.head == "List.take"]
+        in_range = [
+            claim("LE.le", count, tree.length(xs))
+            for count, xs in slices
+            if "GetElem?.getElem!" in tree.heads(subject.body)
+        ]
+        return Guess(tuple(in_range), _equation(subject.call, right), suffix="eq")
 
-    def properties(self, subject: Subject) -> Iterator[Guess]:
+    def properties(self, subject: Subject) -> Iterator[Guess | None]:
+        """Gives None for a search that found nothing, so that the caller can take turns."""
         call, operators = subject.call, self._operators(subject)
         formulas = [*self.goal, *(each.body for each in self.subjects)]
         for left, prefix, suffix in self._observations(call, formulas):
@@ -80,8 +90,8 @@ class Guesser:
                 for each in operators
                 if each.body.head == observer or left.type != PROP or each.body.type == PROP
             ]
-            if right := self._equal_to(left, allowed):
-                yield Guess((), _equation(left, right), prefix, suffix)
+            right = self._equal_to(left, allowed)
+            yield right and Guess((), _equation(left, right), prefix, suffix)
         if call.has_type("List") and tree.heads(*self.goal) & {"List.Perm", "List.isPerm", "List.count"}:
             builders = [
                 each
@@ -105,6 +115,10 @@ class Guesser:
             return tree.variable(name, type)
 
         own = {each.call.head for each in self.subjects} - self.solved
+        nested = {
+            part.head for formula in self.goal for part in tree.walk(formula) if tree.heads(*part.args) & own
+        }
+        own = {name for name in own if name in nested or not self._calls(Term(name), call.head)}
         asked = set()
         if call.has_type("List") and tree.heads(*self.goal) & {
             "List.Pairwise",

@@ -12,13 +12,28 @@ from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.definitions import Definition
 from lsp_prover.lean.search.terms.tree import Term
 
-_ARITHMETIC = ("HAdd.hAdd", "HSub.hSub", "LT.lt", "LE.le", "GT.gt", "GE.ge", "Eq", "Ne")
+_ARITHMETIC = (
+    "HAdd.hAdd",
+    "HSub.hSub",
+    "LT.lt",
+    "LE.le",
+    "GT.gt",
+    "GE.ge",
+    "Eq",
+    "Ne",
+    "GetElem",
+    "Nat.cast",
+    "HMod",
+    "HDiv",
+)
 
 
 def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     if not scope.inductions or "induction" in scope.spent:
         return
-    after = replace(scope, inductions=scope.inductions - 1, spent=frozenset(), novelty=1)
+    after = replace(
+        scope, inductions=scope.inductions - 1, spent=scope.spent & {"loops", "conjectures"}, novelty=1
+    )
     # A second induction is seldom what is missing.
     eagerness = 1 if scope.inductions > 1 else 0.1
     recursive, variables = view.of_kind("recursive"), view.variables
@@ -26,9 +41,9 @@ def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     calls = [each for each in tree.subterms(*view.formulas) if each.head in recursive]
     for rank, call in enumerate(each for each in calls if _can_follow(session, each)):
         command = f"fun_induction {written_out(session, call)}"
-        weight = eagerness * (0.9 if tree.contains(view.target, call) else 0.5) / (1 + rank)
+        weight = eagerness * (2 if tree.contains(view.target, call) else 0.7) / (1 + rank)
         name = f"induction along `{session.spellings[call.head]}`"
-        yield Move(Tactic(command), weight, name, after.without("unfolded"), expected=100)
+        yield Move(Tactic(command), weight, name, after.without("unfolded"))
         if others := [each.data for each in variables if each in in_target and not tree.contains(call, each)]:
             yield Move(Tactic(f"{command} generalizing {' '.join(others)}"), weight / 3, name, after)
     changing = {each for call in calls for n in varying(session, call.head) for each in call.args[n : n + 1]}
@@ -47,12 +62,13 @@ def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
 
 
 def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
-    depth = sum(kind.startswith("cases") for kind in scope.spent)
+    depth = sum(kind.startswith("cases ") for kind in scope.spent)
     if depth >= 3:
         return
+    eagerness = 0.2 if "cases" in scope.spent else 1
     after = replace(scope, spent=scope.spent - {"simp"} | {f"cases {depth}"}, novelty=1)
     for rank, (subject, interest) in enumerate(_subjects(session, view, finite=True).most_common(3)):
-        weight = min(0.4, 0.08 * interest) / (1 + rank + depth)
+        weight = eagerness * min(0.3, 0.05 * interest) / (1 + rank + depth)
         yield Move(Tactic(f"cases {subject.data}"), weight, "case splits", after)
     for hypothesis in view.hypotheses:
         is_open = any(each.head == "%var" for each in hypothesis.type.args[-1:])
@@ -61,7 +77,9 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     arrays = [each.data for each in view.variables if each.has_type("Array")]
     if arrays and "lists" not in scope.spent:
         command = "\n".join(f"obtain ⟨{name}⟩ := {name}" for name in arrays)
-        yield Move(Tactic(command), 0.12, "arrays as lists", replace(after.without("lists"), novelty=0.3))
+        yield Move(
+            Tactic(command), 0.06 * eagerness, "arrays as lists", replace(after.without("lists"), novelty=0.3)
+        )
 
 
 def varying(session: Session, name: str) -> list[int]:
@@ -93,7 +111,9 @@ def _subjects(session: Session, view: View, *, finite: bool = False) -> Counter[
         for part in tree.walk(formula):
             steering = varying(session, part.head) if view.own.get(part.head) == "recursive" else []
             for position, argument in enumerate(part.args):
-                if argument not in variables or (part.head in _ARITHMETIC and argument.has_type("Nat")):
+                if argument not in variables or (
+                    part.head.startswith(_ARITHMETIC) and argument.has_type("Nat")
+                ):
                     continue
                 is_stuck = position in steering or part.head == "%match"
                 interest[argument] += 4 if is_stuck else 1 if number or argument.has_type("Nat") else 2

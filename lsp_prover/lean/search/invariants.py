@@ -7,6 +7,7 @@ candidate that rules out most witnesses for its size is added, until none is lef
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 
 from lsp_prover.lean.search.candidates import Setting, candidates
 from lsp_prover.lean.search.loops import Form, Loop
@@ -43,41 +44,50 @@ def invariants(
         trials = _Trials(evaluator, loop, goal, result, inputs, hypotheses, taken)
     except Unsupported:
         return
-    tests = trials.surviving(candidates(trials.setting))
+    costs = candidates(trials.setting)
+    tests = trials.surviving(sorted(costs, key=lambda each: costs[each]))
+    strides = trials.setting.strides
     bounds = [
         each
         for each in tests
-        if each.size <= 4 and each.head == "LE.le" and each.args[0] in trials.setting.strides
+        if each.size <= 4 and each.head == "LE.le" and each.args[0] in strides and each.args[1] not in strides
     ]
     measure = trials.measure() if loop.form is Form.WHILE else None
     if loop.form is Form.WHILE and measure is None:
         return
-    offered = set()
-    for _ in range(_ATTEMPTS):
-        chosen, is_enough = _choose(trials, tests)
-        # Tests may show that a bound can be done without, where a proof would be easier with it.
-        for clauses in (chosen, tree.unique([*bounds, *chosen])) if is_enough else ():
-            if frozenset(clauses) not in offered:
-                offered.add(frozenset(clauses))
-                consumed = trials.setting.consumed
-                uses_done = consumed and any(tree.contains(each, consumed[1]) for each in clauses)
-                yield Invariant(
-                    tuple(sorted(clauses, key=lambda each: each.size)),
-                    consumed if uses_done else None,
-                    measure,
-                )
-        if not chosen:
-            return
-        del tests[max(chosen, key=lambda each: each.size) if is_enough else chosen[0]]
+    offered: list[list[Term]] = []
+
+    def offer(clauses: list[Term]) -> Iterator[Invariant]:
+        if all(set(clauses) != set(each) for each in offered):
+            offered.append(clauses)
+            consumed = trials.setting.consumed
+            uses_done = consumed and any(tree.contains(each, consumed[1]) for each in clauses)
+            yield Invariant(
+                tuple(sorted(clauses, key=lambda each: each.size)), consumed if uses_done else None, measure
+            )
+
+    bans = [frozenset[Term]()]
+    for ban in islice(bans, _ATTEMPTS):
+        chosen, is_enough = _choose(
+            trials, {each: test for each, test in tests.items() if each not in ban}, costs
+        )
+        if is_enough:
+            yield from offer(chosen)
+            # Tests may show that a bound can be done without, where a proof would be easier with it.
+            if not ban and loop.form is Form.FUNCTION:
+                yield from offer(tree.unique([*bounds[:1], *chosen]))
+        bans += [ban | {each} for each in sorted(chosen, key=lambda each: -costs[each])]
 
 
-def _choose(trials: "_Trials", tests: dict[Term, Compiled]) -> tuple[list[Term], bool]:
+def _choose(
+    trials: "_Trials", tests: dict[Term, Compiled], costs: dict[Term, float]
+) -> tuple[list[Term], bool]:
     """If they are not enough, the first is one that a step breaks, or there are none."""
     chosen: list[Term] = []
     while witnesses := trials.witnesses([tests[each] for each in chosen]):
         some = witnesses[:: max(1, len(witnesses) // _WITNESSES)]
         gains = {
-            each: sum(not test(*state) for state, _ in some) / (each.size + 12)
+            each: sum(not test(*state) for state, _ in some) / (costs[each] + 6)
             for each, test in tests.items()
             if each not in chosen
         }
@@ -86,7 +96,7 @@ def _choose(trials: "_Trials", tests: dict[Term, Compiled]) -> tuple[list[Term],
             broken = [each for each in chosen if any(after and not tests[each](*after) for _, after in some)]
             return broken[-1:], False
         chosen.append(best)
-    for each in sorted(chosen, key=lambda each: -each.size):
+    for each in sorted(chosen, key=lambda each: -costs[each]):
         if not trials.witnesses([tests[other] for other in chosen if other != each]):
             chosen.remove(each)
     return chosen, True
@@ -107,7 +117,7 @@ class _Trials:
         self._count = loop.count and self._needed(loop.count, inputs)
         self._allowed = [test for each in hypotheses if (test := evaluator.compile(each, inputs))]
         runs = [run for sample in samples(evaluator, inputs, hypotheses, _RUNS) if (run := self._run(sample))]
-        self._steps = [pair for run in runs for pair in zip(run, run[1:], strict=False)]
+        self._steps = [pair for run in runs for pair in pairwise(run)]
         if len(self._steps) < 4:
             raise Unsupported
         taken = {*taken, *(each.data for each in loop.state)}
@@ -128,11 +138,11 @@ class _Trials:
         self._disturbed = list(self._disturb())
 
     def surviving(self, formulas: Sequence[Term]) -> dict[Term, Compiled]:
-        """Those that hold wherever a run came, the smallest first. Of several that act alike, only that one."""
+        """Those that hold wherever a run came, in order. Of several that act alike, only the first."""
         found: dict[Term, Compiled] = {}
         states, seen = list(self._reached), set()
         probes = [state for state, _ in self._disturbed[:: max(1, len(self._disturbed) // 150)]]
-        for formula in sorted(formulas, key=lambda each: each.size):
+        for formula in formulas:
             if (test := self._evaluator.compile(formula, self._variables)) is None:
                 continue
             failure = next((n for n, state in enumerate(states) if not test(*state)), None)

@@ -78,12 +78,16 @@ _WHILE = Helper(
 def route(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt | None:
     """Brings a loop into view and out of any branch, leaving the specification folded, and then infers."""
     session, target = search.session, view.target
-    if "loops" in scope.spent or target.head in ("%forall", "%implies"):
+    is_assumed = any(tree.premises_of(each.type)[1] == target for each in view.hypotheses)
+    if "loops" in scope.spent or is_assumed:
         return None
     calls = [
         each
         for each in tree.subterms(target)
         if is_loop(session, view, each) and each.head not in scope.opaque
+    ]
+    calls = [
+        each for each in calls if not any(other != each and tree.contains(other, each) for other in calls)
     ]
     wrappers = _wrappers(session, view, scope)
     lowering = [] if "lowering" in scope.spent else _lowering(session, target, wrappers)
@@ -127,10 +131,10 @@ def _by_invariant(search: Search, goal: Goal, view: View, scope: Scope, call: Te
             attempt = _by_lemma(search, goal, view, scope, loop, invariant, context)
         else:
             attempt = _by_rule(search, goal, view, scope, loop, invariant)
-        return (yield from first([(1, attempt), (0.25, later(remaining))]))
+        return (yield from first([(1, attempt), (0.2, later(remaining))]))
 
     def later(remaining: Iterator[Invariant]) -> Attempt:
-        yield Pause(600)
+        yield Pause(300)
         return (yield from attempts(remaining))
 
     return (yield from attempts(islice(found, _MOST_INVARIANTS)))
@@ -157,7 +161,13 @@ def _by_lemma(
         clauses.insert(0, tree.claim("Eq", whole, tree.operation("HAppend.hAppend", done, rest)))
         generalizing = f" generalizing {done.data}"
     taken = {*view.names, *(each.data for each in state)}
-    binders = [*context, *(Local(each.data, each.type or tree.NAT) for each in state)]
+    # Lean warns of a hypothesis that turns out not to be needed, unless its name starts like this.
+    cited = {each.data for each in tree.variables(view.target, *(each.type for each in context))}
+    quiet = [
+        replace(each, name=f"_{each.name}") if each.is_hypothesis and each.name not in cited else each
+        for each in context
+    ]
+    binders = [*quiet, *(Local(each.data, each.type or tree.NAT) for each in state)]
     binders += statements.hypotheses(clauses, taken)
     conclusion = session.show(tree.replaced(view.target, {loop.call: loop.resumed}))
     name = statements.name_about(session, loop.call.head, "spec")
@@ -167,8 +177,8 @@ def _by_lemma(
     if stated is None:
         return None
     helper, lemma_goal = stated
-    spent = frozenset({"loops", "conjectures", "unfolded"})
-    inner = Scope(scope.facts, 1, spent, may_lean=scope.may_lean, opaque=scope.opaque | {loop.call.head})
+    spent = frozenset({"conjectures", "unfolded", "cases"})
+    inner = Scope(scope.facts, 0, spent, may_lean=scope.may_lean, opaque=scope.opaque | {loop.call.head})
     induction = Tactic(f"fun_induction {statements.written_out(session, loop.resumed)}{generalizing}")
     if (proof := (yield from search.follow(lemma_goal, inner, Move(induction, 1, "", inner)))) is None:
         return None
@@ -212,7 +222,7 @@ def _by_rule(
         f"have {known} := {rule.name} {' '.join(map(at_state, functions))} {equation} ?_ ?_",
         f"all_goals clear {equation}",
     ]
-    after = replace(scope, novelty=1, spent=scope.spent - {"simp"} | {"conjectures"})
+    after = replace(scope, novelty=1, inductions=0, spent=scope.spent - {"simp"} | {"conjectures", "cases"})
     return (yield from search.follow(assumed, scope, Move(Tactic("\n".join(lines)), 1, "", after), helpers))
 
 

@@ -7,6 +7,7 @@ from functools import reduce
 
 from lsp_prover.lean.search.goals import Session, View
 from lsp_prover.lean.search.induction import varying
+from lsp_prover.lean.search.statements import usual_name
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.definitions import Definition, loosened
 from lsp_prover.lean.search.terms.tree import Term
@@ -72,7 +73,10 @@ def loop_of(session: Session, view: View, call: Term) -> Loop | None:
     if function is None or len(function.parameters) != len(call.args):
         return None
     positions = varying(session, call.head)
-    state = {n: fresh(function.parameters[n].name, call.args[n].type) for n in positions}
+    state = {
+        n: fresh(usual_name(function.parameters[n].name, call.args[n].type), call.args[n].type)
+        for n in positions
+    }
     arguments = [state.get(n, argument) for n, argument in enumerate(call.args)]
 
     def ending(term: Term) -> tuple[Term, ...] | Term:

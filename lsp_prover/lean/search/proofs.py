@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lsp_prover.lean.search.goals import Goal, Result
 
-_WIDTH = 96
+_WIDTH = 98
 _WORD = re.compile(r"(?<![\w'.])[^\W\d][\w'!?]*")
 
 
@@ -104,7 +104,8 @@ def declaration(helper: Helper, body: str) -> str:
     head = "\n".join(lines) + ("" if helper.binders else " :")
     ending = f"{helper.conclusion} := by"
     joint = " " if len(lines) == 1 and len(head) + len(ending) < _WIDTH else "\n    "
-    return f"{head}{joint}{filled(ending, '      ', 4)}\n{textwrap.indent(body, '  ')}"
+    ending = f"{filled(helper.conclusion, '      ', 8)} := by"
+    return f"{head}{joint}{ending}\n{textwrap.indent(body, '  ')}"
 
 
 def filled(line: str, indent: str, start: int = 0) -> str:
@@ -112,7 +113,7 @@ def filled(line: str, indent: str, start: int = 0) -> str:
     if len(line) + start <= _WIDTH or '"' in line or "match " in line or "\n" in line:
         return line
     lines = [""]
-    for part in re.split(r"(?<=[,∧∨↔→=]) ", line):
+    for part in re.split(r"(?<=[,∧∨↔→]) ", line):
         if lines[-1] and len(lines[-1]) + len(part) + start >= _WIDTH:
             lines.append(indent + part)
         else:

@@ -37,44 +37,47 @@ def _routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tu
     if scope.may_invent:
         if "conjectures" not in scope.spent and (subjects := conjectures.subjects(session, view)):
             are_loops = all(loops.is_tail_recursive(session, name) for name in subjects)
-            yield 0.12 if are_loops else 0.5, conjectures.by_conjectures(search, goal, view, scope)
+            yield 0.1 if are_loops else 1.5, conjectures.by_conjectures(search, goal, view, scope)
         scope = scope.without("conjectures")
         if route := loop_proofs.route(search, goal, view, scope):
             yield 1, route
-            scope, rest = scope.without("loops"), 0.15
+            scope, rest = scope.without("loops"), 0.08
     yield from ((rest * weight, attempt) for weight, attempt in _plain_routes(search, goal, view, scope))
 
 
 def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
     session = search.session
-    moves = [*automation.closers(session, view, scope), *structure.applications(session, view, scope)]
-    if any(move.weight == 1 and move.after for move in moves):
-        # A hypothesis concludes the very goal, so what is left is its premises.
-        moves = [move if move.after else replace(move, weight=move.weight / 4) for move in moves]
-    elif opening := structure.opening(session, view, scope):
-        moves.append(opening)
-    else:
+    moves = list(structure.applications(session, view, scope))
+    is_assumed = any(move.weight >= 1 for move in moves)
+    opening = None if is_assumed else structure.opening(session, view, scope)
+    is_divisible = is_assumed or opening is not None or view.target.head == "And"
+    moves += automation.closers(session, view, scope, is_divisible=is_divisible)
+    if opening:
+        yield 2, _by_opening(search, goal, scope, opening)
+    elif not is_assumed:
         moves += induction.inductions(session, view, scope)
         scope = scope.without("induction")
-        moves += automation.simplifiers(session, view, scope)
         moves += structure.splits(session, view, scope)
-        moves += induction.case_splits(session, view, scope)
+        moves += induction.case_splits(session, view, scope) if not is_divisible else ()
         moves += structure.specialisations(session, view, scope)
         if view.target.head == "Exists":
-            yield 0.9, _by_witness(search, goal, view, scope)
-        if "library" not in scope.spent and view.target.head != "And":
-            yield 0.25 if len(scope.path) < 2 else 0.08, citing.by_library(search, goal, view, scope)
-        if search.premises.own:
-            yield 0.3, citing.by_nearby(search, goal, view, scope)
-    if (
-        not scope.path
-        and view.target.head not in ("%forall", "%implies")
-        and structure.opening(session, view, scope)
-    ):
-        moves += automation.simplifiers(session, view, scope) if search.premises.own else ()
+            yield 1.5, _by_witness(search, goal, view, scope)
+        if "library" not in scope.spent and not is_divisible:
+            yield 0.4 if len(scope.path) < 2 else 0.1, citing.by_library(search, goal, view, scope)
+    is_stated = (
+        not scope.path and view.target.head not in ("%forall", "%implies") and bool(search.premises.own)
+    )
+    if is_stated or not is_divisible:
+        moves += automation.simplifiers(session, view, scope)
         if search.premises.own:
             yield 0.5, citing.by_nearby(search, goal, view, scope)
     yield from ((move.weight, search.follow(goal, scope, move)) for move in moves)
+
+
+def _by_opening(search: Search, goal: Goal, scope: Scope, move: Move) -> Attempt:
+    if (yield from search.session.run(goal, str(move.tactic), move.limit)) or "unfold" in scope.spent:
+        return (yield from search.follow(goal, scope, move))
+    return (yield from prove(search, goal, scope.without("unfold")))
 
 
 def _by_witness(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:

@@ -1,14 +1,12 @@
 """Best-first scheduling for strategies that are written as plain generators.
 
-A strategy yields what it wants: an answer from Lean, or a race between other strategies. Each runs in a lane
-with a share of the work, and the lane that has had least for its share goes next. Work is counted in
+A strategy yields what it wants: an answer from Lean, or a race between other strategies. The runners of a race
+divide its work by their weights, and the one that has had least for its weight goes next. Work is counted in
 thousands of heartbeats, so the order does not depend on the speed of the machine.
 """
 
 import asyncio
-import heapq
-import itertools
-from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -27,15 +25,16 @@ class Ask:
 
 @dataclass(frozen=True)
 class Pause:
-    """Lets better lanes go first, as if this much work had been done."""
+    """Lets better lanes go first, before about this much work is done in Python."""
 
     work: float
+    is_spent: bool = True
 
 
 @dataclass(frozen=True)
 class Race:
     runners: Sequence[tuple[float, "Job[Any]"]]
-    """Each with the part of this lane's share that it gets."""
+    """Each with its weight."""
     limit: float
 
 
@@ -43,8 +42,10 @@ Job = Generator[Ask | Pause | Race, Any, T]
 Send = Callable[[Ask], Awaitable[tuple[Any, float]]]
 """Gives the answer and the work it took."""
 
-_START = 150
+_START = 100
 """What a runner is expected to cost before it has said anything."""
+_REFUND = 0.7
+"""The part of the work on a race that is forgiven once it is won, so that a branch which is getting on goes on."""
 
 
 def first(runners: Sequence[tuple[float, Job[T | None]]], limit: float = float("inf")) -> Job[T | None]:
@@ -69,7 +70,7 @@ async def drive(job: Job[T], send: Send, width: Callable[[], int], deadline: Dea
                     running[asyncio.ensure_future(send(wish))] = lane
                 else:
                     # What follows a pause may compute for long, and the event loop is the editor's.
-                    await asyncio.to_thread(lanes.resume, lane, None, wish.work)
+                    await asyncio.to_thread(lanes.resume, lane, None, wish.work * wish.is_spent)
                 continue
             done, _ = await asyncio.wait(running, timeout=deadline.remaining, return_when="FIRST_COMPLETED")
             for task in done:
@@ -86,40 +87,56 @@ async def drive(job: Job[T], send: Send, width: Callable[[], int], deadline: Dea
 class _Lane:
     job: Job[Any]
     parent: "_Lane | None" = None
-    share: float = 1
-    clock: float = 0
-    runners: set["_Lane"] = field(default_factory=set)
+    weight: float = 1
+    wish: Ask | Pause | None = Pause(_START, is_spent=False)
+    """None while it waits for Lean or for its runners."""
+    work: float = 0
+    """With that of its runners."""
+    runners: list["_Lane"] = field(default_factory=list)
+    work_before_race: float = 0
     allowance: float = float("inf")
     """The work that is left to its runners."""
     is_over: bool = False
 
+    def and_above(self) -> Iterator["_Lane"]:
+        lane: _Lane | None = self
+        while lane:
+            yield lane
+            lane = lane.parent
+
+    def next_in_turn(self) -> tuple[float, "_Lane"] | None:
+        """The lane at or below this one that should go next, and the work that it expects."""
+        if self.wish:
+            return self.wish.expected if isinstance(self.wish, Ask) else self.wish.work, self
+        turns = ((runner, turn) for runner in self.runners if (turn := runner.next_in_turn()))
+        best = min(turns, key=lambda each: (each[0].work + each[1][0]) / each[0].weight, default=None)
+        return best and best[1]
+
 
 class _Lanes:
     def __init__(self, job: Job[Any]) -> None:
-        self.finished, self.result = False, None
-        self._waiting: list[tuple[float, int, _Lane, Ask | Pause]] = []
-        self._order = itertools.count()
-        self._wait(_Lane(job), Pause(0))
+        self.result = None
+        self._root = _Lane(job)
+
+    @property
+    def finished(self) -> bool:
+        return self._root.is_over
 
     def pop(self) -> tuple[_Lane, Ask | Pause] | None:
-        while self._waiting:
-            _, _, lane, wish = heapq.heappop(self._waiting)
-            if not lane.is_over:
-                return lane, wish
-        return None
+        if (turn := self._root.next_in_turn()) is None:
+            return None
+        lane = turn[1]
+        wish, lane.wish = lane.wish, None
+        return wish and (lane, wish)
 
     def resume(self, lane: _Lane, answer: object, work: float) -> None:
         if lane.is_over:
             return
-        lane.clock += work / lane.share
-        above, exhausted = lane.parent, []
-        while above:
-            above.allowance -= work
-            if above.allowance < 0:
-                exhausted.append(above)
-            above = above.parent
+        for each in lane.and_above():
+            each.work += work
+            each.allowance -= work
         self._advance(lane, answer)
-        for each in reversed(exhausted):
+        for each in lane.and_above():
             if not each.is_over and each.runners and each.allowance < 0:
                 self._advance(each, None)
 
@@ -131,27 +148,24 @@ class _Lanes:
                 break
             except StopIteration as stop:
                 lane.is_over, answer = True, stop.value
-            if lane.parent is None:
-                self.finished, self.result = True, answer
+            if (parent := lane.parent) is None:
+                self.result = answer
                 return
-            lane.parent.runners.remove(lane)
-            if answer is None and lane.parent.runners:
+            parent.runners.remove(lane)
+            if answer is None and parent.runners:
                 return
-            # The parent's clock stood still, so a branch that has just closed a goal goes straight on.
-            lane = lane.parent
+            refund = 0 if answer is None else _REFUND * max(0, parent.work - parent.work_before_race)
+            for each in parent.and_above():
+                each.work -= refund
+            lane = parent
         if isinstance(wish, Race):
-            lane.allowance = wish.limit
-            for part, job in wish.runners:
-                lane.runners.add(runner := _Lane(job, lane, lane.share * part, lane.clock))
-                self._wait(runner, Pause(0), _START * (1 - part))
+            lane.allowance, lane.work_before_race = wish.limit, lane.work
+            lane.runners = [_Lane(job, lane, weight) for weight, job in wish.runners]
         else:
-            self._wait(lane, wish, wish.expected if isinstance(wish, Ask) else wish.work)
-
-    def _wait(self, lane: _Lane, wish: Ask | Pause, expected: float = 0) -> None:
-        heapq.heappush(self._waiting, (lane.clock + expected / lane.share, next(self._order), lane, wish))
+            lane.wish = wish
 
     def _end_race(self, lane: _Lane) -> None:
-        losers, lane.runners = list(lane.runners), set()
+        losers, lane.runners = lane.runners, []
         while losers:
             loser = losers.pop()
             loser.is_over = True

@@ -55,7 +55,11 @@ class Shortener:
         tactic = proof.tactic
         used = {part for name in proof.result.used for part in _ways_to_write(name)}
         lemmas = tuple(each for each in tactic.lemmas if _bare(each) in used or each.startswith("-"))
-        facts = tuple(each for each in tactic.facts if not tactic.command or _bare(each.split()[0]) in used)
+        facts = tuple(
+            each
+            for each in tactic.facts
+            if tactic.command.startswith("clear") or _bare(each.split()[0]) in used
+        )
         command = tactic.command.replace(GRIND, "grind")
         for new in (Tactic(command, lemmas, tactic.place, facts), replace(tactic, command=command)):
             if new == tactic or (changed := (yield from self._with_tactic(proof, new))):

@@ -29,7 +29,7 @@ def opening(session: Session, view: View, scope: Scope) -> Move | None:
             target = target.args[1]
         taken.add(names[-1])
     if names:
-        return Move(Tactic(f"intro {' '.join(names)}"), 1, "", replace(scope, novelty=0.05))
+        return Move(Tactic(f"intro {' '.join(names)}"), 1, "", scope, only_rewords=True)
     if "unfold" in scope.spent:
         return None
     plain = [name for name in view.of_kind("definition", "reducible") if name not in scope.opaque]
@@ -38,8 +38,11 @@ def opening(session: Session, view: View, scope: Scope) -> Move | None:
     lemmas = (*session.spell(names), *bridges.normal_forms(session.symbols(alone)))
     if not lemmas:
         return None
-    after = replace(scope.without("unfold"), novelty=1 if len(lemmas) > len(names) else 0.2)
-    return Move(Tactic("simp only", lemmas), 1, "unfolding the definitions", after)
+    after = scope.without("unfold")
+    command = "simp +zetaDelta only" if any(each.is_defined for each in view.locals) else "simp only"
+    return Move(
+        Tactic(command, lemmas), 1, "unfolding the definitions", after, only_rewords=len(lemmas) == len(names)
+    )
 
 
 def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
@@ -50,12 +53,12 @@ def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     if target.head == "And":
         count = len(_right_spine(target))
         tactic = "constructor" if count == 2 else f"refine ⟨{', '.join(['?_'] * count)}⟩"
-        yield Move(Tactic(tactic), 0.9, "splitting the goal", replace(scope, novelty=1))
+        yield Move(Tactic(tactic), 1.2, "splitting the goal", replace(scope, novelty=1))
     elif _has_branch(target):
         yield Move(Tactic("split"), 0.8, "splitting the goal", fresh)
     elif packed:
         pattern = _pattern(packed.type, taken - {packed.name})
-        yield Move(Tactic(f"obtain {pattern} := {packed.name}"), 0.8, "", replace(scope, novelty=0.05))
+        yield Move(Tactic(f"obtain {pattern} := {packed.name}"), 0.8, "", scope, only_rewords=True)
     elif branching := next((each for each in reversed(view.hypotheses) if _has_branch(each.type)), None):
         yield Move(Tactic(f"split at {branching.name}"), 0.3, "splitting the goal", fresh)
     if target.head == "Iff":
@@ -63,7 +66,7 @@ def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     if target.head == "Or":
         yield from (Move(Tactic(side), 0.15, "", scope, is_risky=True) for side in ("left", "right"))
     if target.head in ("Not", "Ne"):
-        yield Move(Tactic(f"intro {tree.fresh_name('h', taken)}"), 0.3, "", replace(scope, novelty=0.15))
+        yield Move(Tactic(f"intro {tree.fresh_name('h', taken)}"), 0.15, "", scope, only_rewords=True)
     if target.head == "Eq" and "ext" not in scope.spent:
         yield from _extensionality(target.args[0], fresh.without("ext"))
     for name in view.of_kind("recursive"):
@@ -81,8 +84,14 @@ def applications(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         if fits and f"apply {hypothesis.name}" not in scope.spent:
             is_exact = conclusion == view.target
             tactic = f"apply {hypothesis.name}"
+            command = " ".join(
+                [
+                    tactic,
+                    *(session.show(each, argument=True) for each in _longer_prefix(view, hypothesis.type)),
+                ]
+            )
             yield Move(
-                Tactic(tactic), 1 if is_exact else 0.25, "", after.without(tactic), is_risky=not is_exact
+                Tactic(command), 2 if is_exact else 0.15, "", after.without(tactic), is_risky=not is_exact
             )
     if view.target.head in view.of_kind("predicate", "type", "class") and "constructor" not in scope.spent:
         constructors = session.definitions.get(view.target.head, Definition()).constructors or ()
@@ -115,18 +124,24 @@ def witnesses(session: Session, view: View, scope: Scope) -> Iterator[Move]:
 
 
 def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move]:
-    """States the quantified hypotheses at the goal's indices, which `grind` may find no pattern for."""
+    """Puts the goal's indices into the quantified hypotheses, where `grind` finds no pattern or never stops."""
     general = [each for each in view.hypotheses if _quantifies_numbers(each.type)]
-    indices = [
-        part.args[1]
-        for part in tree.subterms(*view.formulas)
-        if part.head.startswith("GetElem") and part.args[1].has_type("Nat")
+    if not general or "specialise" in scope.spent or view.target.head in ("And", "Iff"):
+        return
+    lookups = [
+        part
+        for each in (view.target, *(h.type for h in general))
+        for part in tree.walk(each)
+        if part.head.startswith("GetElem")
     ]
-    points = tree.unique([*(each for each in reversed(view.variables) if each.has_type("Nat")), *indices])[:4]
-    if general and points and "specialise" not in scope.spent:
-        facts = [f"{h.name} {session.show(point, argument=True)}" for h in general[-3:] for point in points]
-        after = replace(scope.without("specialise"), novelty=1)
-        yield Move(Tactic("", facts=tuple(facts)), 0.2, "instances of the hypotheses", after)
+    indices = [each.args[1] for each in lookups if not each.args[1].loose and each.args[1].has_type("Nat")]
+    points = tree.unique([*indices, *(each for each in reversed(view.variables) if each.has_type("Nat"))])[:3]
+    facts = tuple(f"{h.name} {session.show(point, argument=True)}" for h in general[-3:] for point in points)
+    is_slippery = any(each.args[1].loose and each.args[1].args for each in lookups)
+    if facts:
+        tactic = Tactic(f"clear {' '.join(each.name for each in general[-3:])}", facts=facts)
+        after = replace(scope.without("specialise", "cases"), novelty=1)
+        yield Move(tactic, 3 if is_slippery else 0.1, "instances of the hypotheses", after)
 
 
 def reached(session: Session, view: View, names: list[str], terms: list[Term]) -> list[str]:
@@ -136,6 +151,21 @@ def reached(session: Session, view: View, names: list[str], terms: list[Term]) -
         if name in seen and (function := session.definitions.get(name, Definition()).function):
             seen |= tree.heads(function.body)
     return [name for name in reversed(names) if name in seen]
+
+
+def _longer_prefix(view: View, formula: Term) -> list[Term]:
+    """For `∀ done, xs = done ++ rest → …` where `done ++ x :: rest` is known, the list `done ++ [x]`."""
+    premises = tree.premises_of(formula.args[0].args[0])[0] if formula.head == "%forall" else []
+    joined = premises[0].args[-1] if premises and premises[0].head == "Eq" else formula
+    return [
+        part.with_args(
+            [part.args[0], part.args[1].with_args([part.args[1].args[0], Term("List.nil", part.type)])]
+        )
+        for part in tree.subterms(*view.formulas)
+        if part.head == joined.head == "HAppend.hAppend"
+        and part.args[1].head == "List.cons"
+        and part.args[1].args[1] == joined.args[1]
+    ][:1]
 
 
 def _extensionality(side: Term, after: Scope) -> Iterator[Move]:

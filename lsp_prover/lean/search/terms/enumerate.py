@@ -15,7 +15,7 @@ from lsp_prover.lean.search.terms.samples import Sample
 from lsp_prover.lean.search.terms.tree import Term
 
 Values = tuple[Value, ...]
-_LARGEST, _MOST_BUILT = 7, 9000
+_LARGEST, _MOST_BUILT = 7, 5000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ def enumerated(
     seen: set[tuple[Term | None, Values]] = set()
     everything = [*map(Operator, variables), *operators]
     compiled = [
-        (each, run) for each in everything if (run := evaluator.compile(each.body, [*each.holes, *variables]))
+        (each, run)
+        for each in everything
+        if (run := evaluator.compile_for_columns(each.body, [*each.holes, *variables]))
     ]
     built = 0
     for size in range(1, _LARGEST + 1):
@@ -61,8 +63,8 @@ def enumerated(
                 ):
                     if (built := built + 1) > _MOST_BUILT:
                         return
-                    values = tuple(map(run, *(column for _, column in arguments), *columns))
-                    if None in values or (each.body.type, values) in seen:
+                    values = run(*[column for _, column in arguments], *columns)
+                    if values is None or (each.body.type, values) in seen:
                         continue
                     if is_allowed(term := each.at(*(argument for argument, _ in arguments))):
                         seen.add((term.type, values))

@@ -47,10 +47,7 @@ class Evaluator:
 
     def compile(self, term: Term, variables: Sequence[Term]) -> Compiled | None:
         """None if the term cannot be run."""
-        names = {each.data: f"v{n}" for n, each in enumerate(variables)}
-        try:
-            raw = self._function(list(names.values()), self._source(term, names, ()))
-        except Unsupported:
+        if (raw := self._raw(term, variables)) is None:
             return None
 
         def run(*values: Value) -> Value:
@@ -61,6 +58,27 @@ class Evaluator:
                 return None
 
         return run
+
+    def compile_for_columns(self, term: Term, variables: Sequence[Term]) -> Compiled | None:
+        """The same for many samples at once: it takes and gives tuples, or None if any sample has no answer."""
+        if (raw := self._raw(term, variables)) is None:
+            return None
+
+        def run(*columns: Value) -> Value:
+            self._calls = 0
+            try:
+                return tuple(map(raw, *columns))
+            except _FAULTS:
+                return None
+
+        return run
+
+    def _raw(self, term: Term, variables: Sequence[Term]) -> Compiled | None:
+        names = {each.data: f"v{n}" for n, each in enumerate(variables)}
+        try:
+            return self._function([f"v{n}" for n in range(len(variables))], self._source(term, names, ()))
+        except Unsupported:
+            return None
 
     def _tick(self) -> None:
         self._calls += 1
