@@ -7,17 +7,20 @@ import os
 import tempfile
 from pathlib import Path
 
+from playwright.sync_api import FloatRect
+
 from tests.editors.driving import ROOT
 from tests.editors.vscode import VSCode, code_server
 
 _IMAGES = ROOT / "docs" / "images"
-_SIZE = (1000, 540)
+_SIZE = (1160, 490)
 _LOOKS = {
     "workbench.colorTheme": "Default Dark Modern",
     "breadcrumbs.enabled": False,
     "editor.fontSize": 14,
     "editor.occurrencesHighlight": "off",
     "editor.cursorBlinking": "solid",
+    "editor.scrollBeyondLastLine": False,
     "editor.hover.above": False,
     "editor.stickyScroll.enabled": False,
 }
@@ -46,8 +49,14 @@ def main() -> None:
         with code_server(folder, looks=_LOOKS, size=_SIZE, scale=2) as editor:
             editor.write_settings(background="always", timeout=120)
             editor.click("Yes, I trust")
-            editor.open("Lists.lean", _LISTS)
+            editor.open("Reverse.lean", _REVERSE)
             editor.show_views()
+            editor.row("reverse_append false").wait_for()
+            editor.go_to("sorry")
+            editor.hover("This statement is false")
+            _shoot(editor, "counterexample", height=295)
+
+            editor.open("Lists.lean", _LISTS)
             editor.row("sum_double proof ready").wait_for()
             editor.row("length_double proof ready").wait_for()
             editor.go_to("sorry")
@@ -55,25 +64,22 @@ def main() -> None:
             editor.until(lambda: editor.text().count("sorry") == 1 and "running" not in editor.status())
             editor.row("length_double proof ready").wait_for()
             editor.run("Notifications: Clear All Notifications")
+            editor.run("File: Save All Files")
             editor.go_to("sorry")
             editor.open_quick_fixes("Prove this:")
             _shoot(editor, "prove")
 
-            editor.reset()
-            editor.open("Reverse.lean", _REVERSE)
-            editor.row("reverse_append false").wait_for()
-            editor.go_to("sorry")
-            editor.hover("This statement is false")
-            _shoot(editor, "counterexample")
 
-
-def _shoot(editor: VSCode, name: str) -> None:
-    editor.page.mouse.move(_SIZE[0] - 30, 100)
+def _shoot(editor: VSCode, name: str, height: float | None = None) -> None:
+    """The window below its title bar; or, with a `height`, that much of the editor alone."""
+    editor.page.mouse.move(_SIZE[0] / 2, 0)
     # Lenses and menus fade in.
     editor.page.wait_for_timeout(1500)
-    top = editor.page.locator(".part.editor").evaluate("part => part.getBoundingClientRect().top")
-    below_title = {"x": 0, "y": top, "width": _SIZE[0], "height": _SIZE[1] - top}
-    editor.page.screenshot(path=_IMAGES / f"{name}.png", clip=below_title)
+    box = editor.page.locator(".part.editor").bounding_box()
+    assert box
+    left = box["x"] if height else 0
+    clip = FloatRect(x=left, y=box["y"], width=_SIZE[0] - left, height=height or _SIZE[1] - box["y"])
+    editor.page.screenshot(path=_IMAGES / f"{name}.png", clip=clip)
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ def send_edit(editor, before_it):
       edits = {{ {{ range = {{ start = at, ['end'] = at }}, newText = 'EDIT' }} }},
     }}
     vim.cmd(...)
-    local context = {{ client_id = {OURS}.id }}
-    return {OURS}.handlers['workspace/applyEdit'](nil, {{ edit = {{ documentChanges = {{ change }} }} }}, context)
+    local params = {{ edit = {{ documentChanges = {{ change }} }} }}
+    return {OURS}.handlers['workspace/applyEdit'](nil, params, {{ client_id = {OURS}.id }})
     """
     return editor.lua(code, before_it)["applied"]
 

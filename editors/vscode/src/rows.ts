@@ -33,7 +33,11 @@ export function obligationRows({ files, jobs }: Status): Row[] {
     .map(({ uri, obligations }) => {
       const resourceUri = vscode.Uri.parse(uri);
       const looks = { id: uri, resourceUri, iconPath: vscode.ThemeIcon.File, contextValue: "file" };
-      const rows = obligations.map((obligation) => obligationRow(uri, obligation, jobs));
+      const rows = obligations.map((obligation, index) => {
+        const neighbours = [obligations[index - 1], obligations[index + 1]];
+        const sharesName = neighbours.some((other) => other?.declaration === obligation.declaration);
+        return obligationRow(uri, obligation, jobs, sharesName);
+      });
       return new Row(path.basename(resourceUri.fsPath), looks, { uri }, rows);
     });
 }
@@ -47,14 +51,15 @@ export function describeRun(run: Run): string {
   return dotted(run.state, dollars(run.cost_usd), run.started.slice(0, "2000-01-01 00:00".length));
 }
 
-function obligationRow(uri: string, obligation: Obligation, jobs: Job[]): Row {
+function obligationRow(uri: string, obligation: Obligation, jobs: Job[], withLine: boolean): Row {
   const { item, range, declaration, summary, role } = obligation;
   const job = jobs.find((job) => job.uri === uri && job.items.includes(item));
   const state = STATES[obligation.state];
+  const line = `line ${range.start.line + 1}`;
   const looks = {
     id: `${uri} ${item}`,
-    description: dotted(job ? "working" : state.words, `line ${range.start.line + 1}`),
-    tooltip: `${declaration}\n${summary}`,
+    description: dotted(job ? "working" : state.words, withLine && line),
+    tooltip: `${declaration}, ${line}\n${summary}`,
     iconPath: job ? BUSY : state.icon,
     contextValue: job ? "busy" : role,
     command: jump(uri, obligation),
