@@ -75,6 +75,9 @@ async def start(
     if background:
         with contextlib.suppress(psutil.Error):
             psutil.Process(process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+        # Linux shares the processors between sessions first, and only then by the priority of a process.
+        with contextlib.suppress(OSError):
+            Path(f"/proc/{process.pid}/autogroup").write_text("19")
     return process
 
 
