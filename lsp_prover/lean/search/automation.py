@@ -18,6 +18,7 @@ OPTIONAL = {
     "tauto": 0.2, "gcongr": 0.2, "field_simp": 0.2, "abel": 0.2, "group": 0.1, "fun_prop": 0.1,
 }  # fmt: skip
 _ARITHMETIC = {"LT.lt", "LE.le", "GT.gt", "GE.ge", "Dvd.dvd", "Eq", "Ne"}
+_CONSTRUCTORS = ("List.cons", "List.nil", "Nat.succ", "Nat.zero", "Option.some", "Option.none")
 _SMALL = 60
 
 
@@ -129,13 +130,14 @@ def _matches(session: Session, name: str) -> bool:
 def _can_step(session: Session, view: View) -> bool:
     """Whether a recursive function or predicate is applied to a constructor."""
     recursive = view.of_kind("recursive", "predicate")
-    calls = (part for formula in view.formulas for part in tree.walk(formula) if part.head in recursive)
+    types = tuple(f"{name}." for name in view.of_kind("type"))
     return any(
-        each.head not in ("%var", *view.own) and not _is_arithmetic(each, session, call.head)
-        for call in calls
+        each.head in _CONSTRUCTORS
+        or (each.head.startswith(types) and each.head not in view.own)
+        or (each.head == "HAdd.hAdd" and each.args[1].head == "%number")
+        or (each.head == "%number" and (_matches(session, call.head) or view.own[call.head] == "predicate"))
+        for formula in view.formulas
+        for call in tree.walk(formula)
+        if call.head in recursive
         for each in call.args
     )
-
-
-def _is_arithmetic(argument: tree.Term, session: Session, name: str) -> bool:
-    return argument.has_type("Nat", "Int") and not _matches(session, name)

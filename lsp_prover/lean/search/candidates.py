@@ -338,7 +338,9 @@ def _restricted(setting: Setting, term: Term) -> list[Term]:
                 )
         for limit in limits[:8]:
             found.append(tree.replaced(term, {limit: position}))
-            found.append(_with_limit(term, limit, position))
+            found += [
+                _with_limit(term, limit, position, heads) for heads in (("LT.lt", "LE.le"), ("List.range",))
+            ]
         if term.head in ("%forall", "Exists") and term.args[0].type == NAT:
             k, body = tree.opened(term.args[0], setting.taken)
             for guard in (claim("LT.lt", k, position), claim("LE.le", position, k)):
@@ -347,12 +349,11 @@ def _restricted(setting: Setting, term: Term) -> list[Term]:
     return tree.unique(found)
 
 
-def _with_limit(term: Term, old: Term, new: Term) -> Term:
-    """Replaces a number only where a quantifier or a range stops at it."""
-    is_guard = term.head in ("LT.lt", "LE.le") and term.args[0].loose > 0
-    if (is_guard or term.head == "List.range") and term.args[-1] == old:
+def _with_limit(term: Term, old: Term, new: Term, heads: tuple[str, ...]) -> Term:
+    """Replaces a number only where a quantifier, or a range, stops at it."""
+    if term.head in heads and term.args[-1] == old and (len(term.args) == 1 or term.args[0].loose):
         return term.with_args([*term.args[:-1], new])
-    return term.with_args(_with_limit(each, old, new) for each in term.args) if term.args else term
+    return term.with_args(_with_limit(each, old, new, heads) for each in term.args) if term.args else term
 
 
 def _pieces(formula: Term) -> Iterator[Term]:

@@ -139,8 +139,14 @@ class Session:
             wanted = _constants(term for each in found.values() for term in _parts(each))
 
     def unfolded(self, view: View, term: Term) -> Term:
-        """Without the user's plain definitions, which must have been learnt."""
-        names = [name for name in view.of_kind("definition", "reducible") if name in self.definitions]
+        """Without the user's plain definitions of properties."""
+        names = [
+            name
+            for name in view.of_kind("definition", "reducible")
+            if name in self.definitions
+            and (function := self.definitions[name].function)
+            and function.body.type == tree.PROP
+        ]
         return unfolded(term, self.definitions, names)
 
     def symbols(self, view: View) -> set[str]:

@@ -129,7 +129,7 @@ class Guesser:
             asked.add("Membership.mem")
             yield tree.member(fresh(tree.element_type(call)), call), "mem", ""
         for part in (part for formula in formulas for part in tree.walk(formula)):
-            if part.head in (*_MEASURES, *own) and part.head not in asked:
+            if part.head in (*_MEASURES, *own) and part.head not in asked and len(part.args) <= 2:
                 position = next((n for n, each in enumerate(part.args) if each.type == call.type), None)
                 if position is not None and (
                     part.head != call.head or any(each.head == call.head for each in part.args)
@@ -152,14 +152,17 @@ class Guesser:
     def _predicates(self, type: Term | None) -> list[Operator]:
         """The goal's statements about a single value of the type."""
         found, place = [], hole(0, type)
+        builders = {each.call.head for each in self.subjects if each.call.type not in (BOOL, PROP)}
+        # What a hypothesis says of some number is no reason to ask it of a result.
+        formulas = self.goal[:1] if type in (NAT, INT, BOOL) else self.goal
         for formula in (
-            each for each in tree.subterms(*self.goal) if each.type == PROP and each.head != "And"
+            each for each in tree.subterms(*formulas) if each.type == PROP and each.head != "And"
         ):
             for value in [
                 each for each in tree.subterms(formula) if each.type == type and each.head != "%fun"
             ][:2]:
                 body = tree.replaced(formula, {value: place})
-                if tree.variables(body) == [place] and body.size < 25 and body != place:
+                if tree.variables(body) == [place] and 1 < body.size < 25 and not tree.heads(body) & builders:
                     found.append(Operator(body, (place,)))
         return list(dict.fromkeys(found))[:4]
 

@@ -32,7 +32,10 @@ def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     if not scope.inductions or "induction" in scope.spent:
         return
     after = replace(
-        scope, inductions=scope.inductions - 1, spent=scope.spent & {"loops", "conjectures"}, novelty=1
+        scope,
+        inductions=scope.inductions - 1,
+        spent=scope.spent & {"loops", "conjectures", "generalize"},
+        novelty=1,
     )
     # A second induction is seldom what is missing.
     eagerness = 1 if scope.inductions > 1 else 0.1
@@ -59,6 +62,27 @@ def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         if _is_inductive(view, hypothesis.type):
             name = f"induction on `{hypothesis.name}`"
             yield Move(Tactic(f"induction {hypothesis.name}"), 0.6 * eagerness, name, after)
+
+
+def generalisations(session: Session, view: View, scope: Scope) -> Iterator[Move]:
+    """After an induction, a call that is stuck on both sides often stands for any value at all."""
+    recursive = view.of_kind("recursive")
+    calls = Counter(each for each in tree.walk(view.target) if each.head in recursive and not each.loose)
+    for call, count in (
+        calls.most_common(2) if scope.inductions == 1 and "generalize" not in scope.spent else ()
+    ):
+        if count > 1 and call.has_type("List", *view.of_kind("type")):
+            name = tree.fresh_name("ys" if call.has_type("List") else "y", view.names)
+            after = replace(
+                scope, inductions=2, spent=scope.spent - {"induction"} | {"generalize"}, novelty=0.1
+            )
+            yield Move(
+                Tactic(f"generalize {session.show(call)} = {name}"),
+                0.2,
+                "generalisation",
+                after,
+                is_risky=True,
+            )
 
 
 def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:

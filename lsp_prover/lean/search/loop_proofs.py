@@ -9,7 +9,7 @@ from lsp_prover.lean.search.context import Attempt, Move, Scope, Search
 from lsp_prover.lean.search.goals import Goal, Session, View
 from lsp_prover.lean.search.invariants import Invariant, invariants
 from lsp_prover.lean.search.loops import LIBRARY_LOOPS, Form, Loop, is_loop, loop_of
-from lsp_prover.lean.search.proofs import Helper, Tactic
+from lsp_prover.lean.search.proofs import Helper, Tactic, filled
 from lsp_prover.lean.search.schedule import Pause, first
 from lsp_prover.lean.search.structure import BRANCHES, reached
 from lsp_prover.lean.search.terms import tree
@@ -86,6 +86,9 @@ def route(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt | Non
         for each in tree.subterms(target)
         if is_loop(session, view, each) and each.head not in scope.opaque
     ]
+    inner = [
+        each for each in calls if not any(other != each and tree.contains(each, other) for other in calls)
+    ]
     calls = [
         each for each in calls if not any(other != each and tree.contains(other, each) for other in calls)
     ]
@@ -98,9 +101,23 @@ def route(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt | Non
         )
     if calls and _is_in_branch(target, calls[0]):
         return search.follow(goal, scope, Move(Tactic("split"), 1, "", replace(scope, novelty=1)))
-    if calls:
-        return _by_invariant(search, goal, view, scope, calls[0])
-    return None
+    if calls and (
+        move := _summary(session, view, scope, inner[0], [each for each in calls if each != inner[0]])
+    ):
+        return search.follow(goal, scope, move)
+    return _by_invariant(search, goal, view, scope, calls[0]) if calls else None
+
+
+def _summary(session: Session, view: View, scope: Scope, call: Term, others: Sequence[Term]) -> Move | None:
+    """Of several loops, first proves what the goal says of one alone, and then forgets how its result came about."""
+    parts = tree.conjuncts(session.unfolded(view, view.target))
+    alone = [each for each in parts if tree.contains(each, call) and not tree.contains(each, *others)]
+    if not (others and alone):
+        return None
+    name, value = (tree.fresh_name(each, view.names) for each in ("hinner", "inner"))
+    statement = filled(f"have {name} : {session.show(tree.conjunction(alone))} := ?_", "    ")
+    tactic = f"{statement}\ngeneralize {session.show(call)} = {value} at {name} ⊢"
+    return Move(Tactic(tactic), 1, "", replace(scope, novelty=0.1))
 
 
 def _by_invariant(search: Search, goal: Goal, view: View, scope: Scope, call: Term) -> Attempt:
@@ -131,7 +148,7 @@ def _by_invariant(search: Search, goal: Goal, view: View, scope: Scope, call: Te
             attempt = _by_lemma(search, goal, view, scope, loop, invariant, context)
         else:
             attempt = _by_rule(search, goal, view, scope, loop, invariant)
-        return (yield from first([(1, attempt), (0.2, later(remaining))]))
+        return (yield from first([(1, attempt), (0.15, later(remaining))]))
 
     def later(remaining: Iterator[Invariant]) -> Attempt:
         yield Pause(300)

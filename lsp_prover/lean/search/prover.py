@@ -28,21 +28,29 @@ def prove(search: Search, goal: Goal, scope: Scope) -> Attempt:
         nearby = yield from search.premises.nearby(view, 10, scope.may_lean)
         facts = (citing.as_fact(session, view, premise) for premise in nearby)
         scope = replace(scope, facts=tuple(dict.fromkeys([*scope.facts, *facts])))
-    return (yield from first(list(_routes(search, goal, view, scope))))
+    routes = list(_routes(search, goal, view, scope))
+    return (yield from (first(routes) if len(routes) > 1 else routes[0][1]))
 
 
 def _routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
     """Where a loop is in the way, an invariant is by far the likeliest route."""
-    session, rest = search.session, 1.0
+    session, loop = search.session, None
     if scope.may_invent:
-        if "conjectures" not in scope.spent and (subjects := conjectures.subjects(session, view)):
-            are_loops = all(loops.is_tail_recursive(session, name) for name in subjects)
-            yield 0.1 if are_loops else 1.5, conjectures.by_conjectures(search, goal, view, scope)
-        scope = scope.without("conjectures")
-        if route := loop_proofs.route(search, goal, view, scope):
-            yield 1, route
-            scope, rest = scope.without("loops"), 0.08
-    yield from ((rest * weight, attempt) for weight, attempt in _plain_routes(search, goal, view, scope))
+        subjects = [] if "conjectures" in scope.spent else conjectures.subjects(session, view)
+        loop = loop_proofs.route(search, goal, view, scope.without("conjectures"))
+        if subjects:
+            is_all_loops = loop and all(
+                loops.is_tail_recursive(session, name) or view.own[name] != "recursive" for name in subjects
+            )
+            yield 0.08 if is_all_loops else 0.8, conjectures.by_conjectures(search, goal, view, scope)
+    scope = scope.without("conjectures")
+    if loop:
+        yield 1, loop
+    yield 0.1 if loop else 1, _by_plain_routes(search, goal, view, scope.without("loops") if loop else scope)
+
+
+def _by_plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
+    return (yield from first(list(_plain_routes(search, goal, view, scope))))
 
 
 def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
@@ -50,12 +58,14 @@ def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Itera
     moves = list(structure.applications(session, view, scope))
     is_assumed = any(move.weight >= 1 for move in moves)
     opening = None if is_assumed else structure.opening(session, view, scope)
-    is_divisible = is_assumed or opening is not None or view.target.head == "And"
-    moves += automation.closers(session, view, scope, is_divisible=is_divisible)
+    is_divisible = is_assumed or opening is not None or structure.is_compound(view.target)
+    hopeful = replace(scope, novelty=0.2 * scope.novelty) if structure.is_slippery(view) else scope
+    moves += automation.closers(session, view, hopeful, is_divisible=is_divisible)
     if opening:
         yield 2, _by_opening(search, goal, scope, opening)
     elif not is_assumed:
         moves += induction.inductions(session, view, scope)
+        moves += induction.generalisations(session, view, scope)
         scope = scope.without("induction")
         moves += structure.splits(session, view, scope)
         moves += induction.case_splits(session, view, scope) if not is_divisible else ()

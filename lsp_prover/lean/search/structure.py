@@ -45,6 +45,16 @@ def opening(session: Session, view: View, scope: Scope) -> Move | None:
     )
 
 
+def is_compound(target: Term) -> bool:
+    return target.head == "And" or (target.head == "Iff" and bool(tree.heads(target) & {"%forall", "Exists"}))
+
+
+def is_slippery(view: View) -> bool:
+    """Whether a quantifier has an index such as `n - k`, from which `grind` makes new instances for ever."""
+    lookups = (part for each in view.formulas for part in tree.walk(each) if part.head.startswith("GetElem"))
+    return any(each.args[1].head == "HSub.hSub" and each.args[1].loose for each in lookups)
+
+
 def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     target, taken = view.target, {*view.names, *session.spellings.values()}
     fresh = replace(scope, novelty=1, spent=scope.spent - {"simp"})
@@ -62,7 +72,12 @@ def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     elif branching := next((each for each in reversed(view.hypotheses) if _has_branch(each.type)), None):
         yield Move(Tactic(f"split at {branching.name}"), 0.3, "splitting the goal", fresh)
     if target.head == "Iff":
-        yield Move(Tactic("constructor"), 0.7, "splitting the goal", replace(scope, novelty=1))
+        yield Move(
+            Tactic("constructor"),
+            1.2 if is_compound(target) else 0.4,
+            "splitting the goal",
+            replace(scope, novelty=1),
+        )
     if target.head == "Or":
         yield from (Move(Tactic(side), 0.15, "", scope, is_risky=True) for side in ("left", "right"))
     if target.head in ("Not", "Ne"):
@@ -137,11 +152,10 @@ def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move
     indices = [each.args[1] for each in lookups if not each.args[1].loose and each.args[1].has_type("Nat")]
     points = tree.unique([*indices, *(each for each in reversed(view.variables) if each.has_type("Nat"))])[:3]
     facts = tuple(f"{h.name} {session.show(point, argument=True)}" for h in general[-3:] for point in points)
-    is_slippery = any(each.args[1].loose and each.args[1].args for each in lookups)
     if facts:
         tactic = Tactic(f"clear {' '.join(each.name for each in general[-3:])}", facts=facts)
         after = replace(scope.without("specialise", "cases"), novelty=1)
-        yield Move(tactic, 3 if is_slippery else 0.1, "instances of the hypotheses", after)
+        yield Move(tactic, 4 if is_slippery(view) else 0.1, "instances of the hypotheses", after)
 
 
 def reached(session: Session, view: View, names: list[str], terms: list[Term]) -> list[str]:

@@ -125,6 +125,8 @@ class _Printer:
         parameter, body = opened(fun, self._spellings.values())
         typed = f"{parameter.data} : {self.at(parameter.type or Term('%unknown'), _BINDER)}"
         if symbol == "fun":
+            if body.head == "%fun" and (operator := _section(fun)):
+                return f"(· {operator} ·)", _ATOM
             typed = typed if parameter in walk(body) else "_" + typed.removeprefix(parameter.data)
             rest = self.at(body, _BINDER)
             return f"fun ({typed}) " + (rest[4:] if body.head == "%fun" else f"=> {rest}"), _BINDER
@@ -145,6 +147,16 @@ class _Printer:
             shown = (self.at(_blanked(pattern, blanks), _BINDER) for pattern in patterns)
             parts.append(f"| {', '.join(shown)} => {self.at(result, _BINDER)}")
         return f"({' '.join(parts)})"
+
+
+def _section(fun: Term) -> str:
+    """The operator of `fun a b => a < b`."""
+    body = fun.args[0].args[0]
+    is_plain = body.head in _OPERATORS and [(each.head, each.data) for each in body.args] == [
+        ("%bound", "1"),
+        ("%bound", "0"),
+    ]
+    return _OPERATORS[body.head][0] if is_plain else ""
 
 
 def _blanked(term: Term, blanks: Mapping[Term, Term]) -> Term:
