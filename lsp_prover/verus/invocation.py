@@ -118,7 +118,7 @@ def find_cargo(settings: VerusSettings) -> Path:
 
 def find_cargo_verus(settings: VerusSettings) -> Path:
     verus = find_verus(settings)
-    folders = os.pathsep.join([str(verus.resolve().parent), str(verus.parent)])
+    folders = os.pathsep.join([str(verus.parent), str(verus.resolve().parent)])
     advice = f"It belongs beside {verus}. Unpack a whole release from {RELEASES}."
     return _find("cargo-verus", "incomplete-verus", advice, folders)
 

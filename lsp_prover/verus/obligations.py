@@ -89,7 +89,7 @@ async def obligations(runner: Runner, snapshot: Snapshot, path: Path) -> Survey:
     seconds = runner.settings.check_timeout
     report = await runner.run(snapshot, path, Deadline.after(seconds), masked=unwritten)
     if report.stopped == TIMED_OUT:
-        advice = "Raise `check_timeout`, or look for a nonlinear goal that hangs the solver."
+        advice = "Raise `check_timeout`. A first `cargo verus` run is slow, and a nonlinear goal can hang."
         raise CannotRun("timed-out", f"Verus did not finish {path.name} within {seconds:g} seconds. {advice}")
     if report.stopped:
         raise CannotRun("verus-crashed", f"{path.name} was not checked. {report.stopped}")

@@ -75,16 +75,11 @@ def _listed(found: Sequence[Lemma]) -> str:
 
 
 def _named(index: Sequence[Lemma], asked: str) -> list[Lemma]:
-    names = s.path_names(asked.removesuffix("()"))
-    endings = ["::".join(names[start:]) for start in range(len(names) if len(names) > 2 else 1)][:-1] or [
-        "::".join(names)
-    ]
-    for ending in endings:
-        found = [each for each in index if each.name == asked or f"::{each.path}".endswith(f"::{ending}")]
-        # Only a method's path may lack its modules.
-        if found and (ending == endings[0] or all(each.owner or "::" not in each.path for each in found)):
-            return found
-    return []
+    """The index leaves the modules off a method, and off an item of the file in hand."""
+    written = "::" + "::".join(s.path_names(asked.removesuffix("()")))
+    exact = [each for each in index if each.name == asked or f"::{each.path}".endswith(written)]
+    is_ours = not written.startswith("::vstd::")
+    return exact or [each for each in index if (each.owner or is_ours) and written.endswith(f"::{each.path}")]
 
 
 def _by_words(index: Sequence[Lemma], asked: str) -> list[Lemma]:

@@ -63,6 +63,10 @@ class Report:
     stopped: str = ""
     """Why the run did not finish: a time-out or a crash. Failures seen until then are kept."""
 
+    @property
+    def faults(self) -> tuple[Problem | Failure, ...]:
+        return (*self.problems, *self.failures)
+
     def failures_of(self, function: str) -> tuple[Failure, ...]:
         return tuple(failure for failure in self.failures if failure.function == function)
 

@@ -89,8 +89,9 @@ def portable(output):
     return re.sub(r"(?ms:^\{$.*?^\})|(?m:^\{.+)", line, output)
 
 
-READ = set(
-    """verification-results encountered-error encountered-vir-error verified errors times-ms smt
-    smt-run-module-times function-breakdown function success reason message level code spans children file_name
-    byte_start byte_end line_start is_primary label expansion span text highlight_start highlight_end""".split()  # noqa: SIM905
-)
+READ = {
+    *("verification-results", "encountered-error", "encountered-vir-error", "verified", "errors", "success"),
+    *("times-ms", "smt", "smt-run-module-times", "function-breakdown", "function"),
+    *("reason", "message", "level", "code", "children", "spans", "span", "expansion", "is_primary", "label"),
+    *("file_name", "byte_start", "byte_end", "line_start", "text", "highlight_start", "highlight_end"),
+}

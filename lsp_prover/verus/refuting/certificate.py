@@ -75,7 +75,7 @@ async def confirm(
         if lighter == certificate:
             break
         certificate = lighter
-    said = [each.message for report in reports.values() for each in (*report.problems, *report.failures)]
+    said = [each.message for report in reports.values() for each in report.faults]
     return "", f"Verus did not accept its certificate ({said[-1].splitlines()[0] if said else 'not checked'})"
 
 
@@ -198,7 +198,8 @@ def _let(name: str, written: s.Type, type_: Type, value: Value, subject: Subject
     """A lemma's input is built in ghost code if it can be, since it may hold an `int` or a `Seq`."""
     if subject.definition.function.mode != "exec":
         try:
-            return f"let ghost {name}: {written.text} = {literal(value, type_, subject.generator, is_ghost=True)};"
+            built = literal(value, type_, subject.generator, is_ghost=True)
+            return f"let ghost {name}: {written.text} = {built};"
         except Unsure:
             pass
     built = literal(value, type_, subject.generator, is_ghost=False)
@@ -227,11 +228,7 @@ def _without_faulty_hints(
     certificate: Certificate, after: Snapshot, reports: dict[Path, Report]
 ) -> Certificate:
     """Every `assert` and `reveal` is only a hint, and stands on a line of its own."""
-    places = [
-        (each.path, each.span.start)
-        for report in reports.values()
-        for each in (*report.problems, *report.failures)
-    ]
+    places = [(each.path, each.span.start) for report in reports.values() for each in report.faults]
     lines = {
         after[path][line_start(after[path], at) : line_end(after[path], at)].strip()
         for path, at in places

@@ -34,7 +34,8 @@ def missing_clauses(snapshot: Snapshot, callee: Definition, gaps: Sequence[Gap])
         if real and closed and all(state.holds(clause) for state in real):
             closes[clause] = closed
     offers = [[clause] for clause, closed in closes.items() if len(closed) == len(gaps)]
-    chosen, left = [], frozenset(range(len(gaps)))
+    chosen: list[s.Expression] = []
+    left = frozenset(range(len(gaps)))
     while closes and left and not offers and len(chosen) < _MOST_CLAUSES:
         chosen.append(max(closes, key=lambda clause: len(closes[clause] & left)))
         left -= closes[chosen[-1]]

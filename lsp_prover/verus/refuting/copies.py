@@ -183,7 +183,7 @@ class _Copier:
             if isinstance(statement, s.Let):
                 copy = s.map_children(
                     statement, lambda child: self._child(child, is_ghost or bool(statement.mode))
-                )  # noqa: B023
+                )
                 yield replace(copy, type=copy.type or self._annotation(statement))
             elif isinstance(statement, s.Do):
                 is_value = uses_value and statement is block.statements[-1] and not statement.semicolon

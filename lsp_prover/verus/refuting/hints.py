@@ -5,7 +5,7 @@ They give it the instances and unfoldings that it would not find. Verus checks e
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.refuting.literals import literal, pins
@@ -16,17 +16,18 @@ from lsp_prover.verus.testing.operators import COMPARISONS
 from lsp_prover.verus.testing.program import Definition
 from lsp_prover.verus.testing.quantifiers import instances_in
 from lsp_prover.verus.testing.types import Type, bounds
-from lsp_prover.verus.testing.values import UNSURE, Map, Record
+from lsp_prover.verus.testing.values import UNSURE, Map, Multiset, Record
 
 _MOST_HINTS = 300
 _MOST_INSTANCES = 40
-_MOST_FUEL = 12
+_MOST_FUEL = 20
+_ANYTHING = s.Pattern("constant", "_")
 _STEPS = 200_000
 # vstd defines these by recursion.
 _RECURSIVE = frozenset({"filter", "reverse", "fold_left", "fold_right", "flatten", "max", "min", "zip_with"})
 _LEMMAS = {
-    "to_multiset": "vstd::seq_lib::group_to_multiset_ensures",
-    "to_set": "vstd::seq_lib::group_seq_properties",
+    "to_multiset": ("vstd::seq_lib::group_to_multiset_ensures", "vstd::multiset::group_multiset_axioms"),
+    "to_set": ("vstd::seq_lib::group_seq_properties",),
 }
 
 
@@ -64,6 +65,12 @@ class _Walk:
         match term:
             case s.Quantifier():
                 yield from self._instances(term, value)
+            case s.If(s.LetCondition(pattern, subject), then, otherwise):
+                yield s.Match(
+                    subject, (s.Arm(pattern, None, then), s.Arm(_ANYTHING, None, otherwise or s.Tuple()))
+                )
+            case s.Binary("&&" | "==>", s.Matches(subject, pattern, True), rest):
+                yield s.Match(subject, (s.Arm(pattern, None, rest), s.Arm(_ANYTHING, None, s.Tuple())))
             case s.Binary("&&" | "||" | "==>" as symbol, left, right):
                 yield left
                 if self.state.value(left) is not (symbol == "||"):
@@ -71,21 +78,42 @@ class _Walk:
             case s.If(condition, then, otherwise):
                 yield condition
                 yield then if self.state.value(condition) else otherwise or s.Tuple()
-            case s.Block((s.Let(s.Pattern("name", name), _, s.Expression() as bound), *rest)):
-                yield bound
-                yield s.substitute(
-                    s.Block(tuple(rest)), {name: self._simplest(bound, self.state.scope.type_of(bound))}
-                )
+            case s.Block((s.Let(pattern, _, s.Expression() as bound), *rest)):
+                yield s.Match(bound, (s.Arm(pattern, None, s.Block(tuple(rest))),))
             case s.Block():
                 yield term.tail or s.Tuple()
-            case s.Match(subject):
+            case s.Match(subject, arms):
                 yield subject
+                numbered = (replace(arm, body=s.Literal(str(at))) for at, arm in enumerate(arms))
+                taken = arms[self.state.value(s.Match(subject, tuple(numbered)))]
+                yield s.substitute(taken.body, dict(self._bound(taken.pattern, subject)))
+            case s.MethodCall(receiver, _, (s.Closure((parameter,), body),)):
+                yield receiver
+                for member in self.state.value(receiver):
+                    yield s.substitute(
+                        body, {parameter.name: self._written(member, self.state.scope.type(parameter.type))}
+                    )
             case s.Call(s.Name("old" | "final")) | s.Closure():
                 pass
             case _:
                 yield from (each for each in s.children(term) if isinstance(each, s.Expression))
                 if value is not None and (found := user_callee(term, self.state)):
                     yield from self._unfolded(*found)
+
+    def _bound(self, pattern: s.Pattern, subject: s.Expression) -> Iterator[tuple[str, s.Expression]]:
+        """Each variable of a pattern that matches, as a part of the subject."""
+        if pattern.kind == "name":
+            yield pattern.text, self._simplest(subject, self.state.scope.type_of(subject))
+        elif pattern.kind in ("tuple", "call", "struct"):
+            record = self.state.value(subject)
+            for name, part in zip(pattern.fields or record.names, pattern.parts, strict=False):
+                is_variant = record.type != record.variant
+                member = (
+                    s.Field(subject, f"{record.variant}_{name}", "->")
+                    if is_variant
+                    else s.Field(subject, name)
+                )
+                yield from self._bound(part, member)
 
     def _instances(self, term: s.Quantifier, value: object) -> Iterator[s.Expression]:
         """The one that settles it, or else all."""
@@ -109,14 +137,12 @@ class _Walk:
             return
         name = callee.declared.owner.name + "::" + function.name if callee.declared.owner else function.name
         if any(each.name == "verifier::opaque" for each in function.attributes):
-            self.fuel.setdefault(name, 1)
-        # A `match` is not followed here, so the solver unfolds what lies beyond it.
+            self._unfold(name, 1)
+        # Fuel is simpler for recursion on a datatype, and the only way into another module's names.
         if s.clause_expressions(function, "decreases") and (
             s.find(function.body, s.Match) or not callee.is_beside(here)
         ):
-            self.fuel[name] = max(
-                self.fuel.get(name, 0), 2 + sum(key[0] is callee for key in self.state.scope.machine.results)
-            )
+            self._unfold(name, 2 + sum(key[0] is callee for key in self.state.scope.machine.results))
         elif callee.is_beside(here):
             types = (self.state.scope.type(each.type) for each in function.parameters)
             values = dict(zip(callee.names, map(self._simplest, arguments, types), strict=True))
@@ -132,6 +158,12 @@ class _Walk:
                 both = self.state.value(left)
                 if isinstance(both, tuple | frozenset | Map | Record) and both == self.state.value(right):
                     self._add(s.show(s.Binary("=~~=", left, right)))
+                elif isinstance(both, Multiset):
+                    for member in (*both, *self.state.value(right)):
+                        for side in (left, right):
+                            self.explain(s.MethodCall(side, "count", (self._written(member, Type()),)))
+                    for side in (left, right):
+                        self.explain(s.MethodCall(side, "len"))
                 elif isinstance(both, frozenset | Map):
                     differing = set(both).symmetric_difference(self.state.value(right))
                     for side in (left, right) if differing else ():
@@ -142,17 +174,20 @@ class _Walk:
                 return
             case s.MethodCall(receiver, name) if type(elements := self.state.value(receiver)) is tuple:
                 if name in _RECURSIVE:
-                    self.fuel[f"Seq::{name}"] = max(self.fuel.get(f"Seq::{name}", 0), len(elements) + 1)
+                    self._unfold(f"Seq::{name}", len(elements) + 1)
                 if name in _LEMMAS:
-                    self.hints[f"broadcast use {_LEMMAS[name]};"] = None
+                    self.hints |= dict.fromkeys(f"broadcast use {group};" for group in _LEMMAS[name])
                     self._add(s.show(s.Binary("=~=", receiver, self._written(elements, Type()))))
-            case s.Call(s.Name(path), arguments) if s.callee(term) in ("pow", "pow2") and not user_callee(
-                term, self.state
-            ):
-                numbers = ", ".join(str(self.state.value(each)) for each in arguments)
-                self.hints[f"assert({path}({numbers}) == {value}) by (compute);"] = None
+            case s.Call(_, arguments) if s.callee(term) in ("pow", "pow2"):
+                base, exponent = [2, *map(self.state.value, arguments)][-2:]
+                self._unfold("vstd::arithmetic::power::pow", exponent + 1)
+                for power in (base**each for each in range(exponent)):
+                    self.state.scope.machine.watcher.compute("*", base, power, base * power, "int")
         if isinstance(term, s.Call | s.MethodCall | s.Index) or isinstance(value, tuple | frozenset | Map):
             self._add(" && ".join(pins(text, value, self.state.scope.type_of(term), self.generator)))
+
+    def _unfold(self, function: str, times: int) -> None:
+        self.fuel[function] = max(self.fuel.get(function, 0), times)
 
     def _add(self, claim: str) -> None:
         if claim:

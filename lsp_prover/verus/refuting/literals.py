@@ -1,4 +1,4 @@
-"""Writes the interpreter's values as Verus: as an expression that builds one, or a claim that a term has it."""
+"""Writes a value as Verus: as an expression that builds it, or as claims that a term has it."""
 
 from collections.abc import Iterator
 
@@ -73,7 +73,7 @@ def literal(value: Value, type_: Type, generator: Generator, *, is_ghost: bool) 
 
 
 def pins(term: str, value: Value, type_: Type, generator: Generator) -> Iterator[str]:
-    """Claims that together say what the term's value is. They need no type, so that a wrong guess does no harm."""
+    """Claims that together give the term's value. They name no type, so a wrong guess at one does no harm."""
     head = type_.known.head
     match value:
         case bool():
@@ -107,7 +107,8 @@ def pins(term: str, value: Value, type_: Type, generator: Generator) -> Iterator
             view = "@" * (
                 head in SETS | MAPS and head not in ("Set", "Map") and not term.endswith(("@", ")"))
             )
-            yield f"{term}{view} =~= {literal(value, Type('', type_.known.arguments), generator, is_ghost=True)}"
+            built = literal(value, Type("", type_.known.arguments), generator, is_ghost=True)
+            yield f"{term}{view} =~= {built}"
 
 
 def _from_top(value: Value, head: str) -> str:

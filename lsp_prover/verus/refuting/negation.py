@@ -1,7 +1,7 @@
 """The negation of a function's statement, for an agent to prove, and the check of such a proof.
 
 It is a lemma that returns the inputs. For a lemma, it promises that they meet the precondition and break the
-conclusion. Code cannot be run within a lemma, so there it only names the inputs, and a certificate does the rest.
+conclusion. A lemma cannot run code, so for code it only names the inputs, and a certificate does the rest.
 """
 
 import asyncio
@@ -35,7 +35,7 @@ def negation(snapshot: Snapshot, target: Obligation) -> Negation:
     is_code = function.mode == "exec"
     is_plain = not (function.result or definition.borrowed or any(each.mode for each in function.parameters))
     if not is_code and not (function.mode == "proof" and is_plain):
-        message = f"`{function.name}` cannot be negated: only code, and lemmas with no result or tracked parameter, can."
+        message = f"`{function.name}` cannot be negated: it is neither code nor a plain lemma."
         raise CannotRun("no-negation", message)
     name = s.fresh_name(f"{function.name}_is_false", set(s.tokenize(text).texts))
     types = (
@@ -46,13 +46,13 @@ def negation(snapshot: Snapshot, target: Obligation) -> Negation:
     variables = [s.show(each.pattern).removeprefix("mut ") for each in function.parameters if each.pattern]
     witness = s.fresh_name("witness", set(s.tokenize(text).texts))
     lines = [
-        f"/// Return inputs ({', '.join(variables)}) that meet the precondition of `{function.name}` and break it.",
+        f"/// Return ({', '.join(variables)}) that meet the precondition of `{function.name}` and break it.",
         f"proof fn {name}() -> ({witness}: {_tuple(types)})",
     ]
     if is_code:
         lines.insert(
             1,
-            "/// Write them out as one tuple of literals, with a `Seq` for a vector. The code is then run on them.",
+            "/// Write them as literals, with a `Seq` for a vector. The code is then run on them.",
         )
     else:
         claims = [*definition.requires, s.Unary("!", s.conjunction(definition.ensures))]
@@ -72,7 +72,7 @@ def negation(snapshot: Snapshot, target: Obligation) -> Negation:
 
 
 async def check_negation(runner: Runner, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
-    """The new declaration must be the very one that `negation` writes, proved from nothing that is open or trusted."""
+    """The new declaration must be the one that `negation` writes, proved from nothing open or trusted."""
     target = permit.targets[0]
     try:
         wanted = await asyncio.to_thread(negation, before, target)

@@ -83,7 +83,8 @@ class Refuter:
             tried = f"It held on {_inputs(len(exploration.admitted))}."
             if target.kind in _UNTESTED:
                 return Refutation(tried=f"It ended on {_inputs(len(exploration.admitted))}.")
-            if any(not each[0][1].is_step for each in exploration.found.values()):
+            best = (each[0] for each in exploration.found.values())
+            if any(not violation.is_step and subject.surely_admits(given) for given, violation in best):
                 return Refutation(tried=f"{tried} Another claim of `{name}` fails.")
             gaps = await asyncio.to_thread(weakness.gaps, subject, exploration.admitted, target)
             return Refutation(
@@ -132,9 +133,7 @@ class Refuter:
                 ):
                     clauses = offer
                     break
-            message = (
-                f"The contract of `{callee.declared.name}` says too little to show `{quoted(target.goal)}`."
-            )
+            message = f"The contract of `{callee.declared.name}` says too little to show {_wanted(target)}."
             if clauses:
                 message += (
                     f" {'Add' if fix else 'It may need'} `ensures {contracts.written(callee, clauses)}`."
@@ -170,11 +169,19 @@ def _weak_invariant(target: Obligation, gap: Gap, tried: str) -> Finding:
     assert isinstance(gap.node, s.Loop)
     has_some = any(clause.keyword.startswith("invariant") for clause in gap.node.clauses)
     fault = "The invariants of this loop are too weak" if has_some else "This loop needs an invariant"
-    message = f"{fault} to show that `{quoted(target.goal)}` {'holds' if target.kind != Kind.OVERFLOW else 'fits its type'}."
+    message = f"{fault} to show {_wanted(target)}."
     evidence = (
         f"{tried} But Verus cannot rule out {_state(gap)} at the head of the loop, and from there it fails."
     )
     return Finding(target.path, gap.node.header, target.declaration.name, "weak-invariant", message, evidence)
+
+
+def _wanted(target: Obligation) -> str:
+    """Where Verus names no clause, the goal is the operation itself."""
+    is_operation = target.kind in (Kind.OVERFLOW, Kind.DIVISION_BY_ZERO) or (
+        target.kind == Kind.PRECONDITION and not target.notes
+    )
+    return f"that `{quoted(target.goal)}` is safe" if is_operation else f"`{quoted(target.goal)}`"
 
 
 def _state(gap: Gap) -> str:
@@ -190,7 +197,7 @@ def _state(gap: Gap) -> str:
     return ", ".join(
         f"`{name.removesuffix('_')} = {shown(value)}`"
         for name, value in named.items()
-        if not weakness.is_hidden(name)
+        if not witnesses.is_hidden(name)
     )
 
 

@@ -82,7 +82,7 @@ def with_named_operands(function: s.Function, site: Site, violation: Violation) 
         return s.Name(f"operand_{len(lets) - 1}")
 
     def is_site(node: s.Node) -> bool:
-        """An element is a place, so the names go before the whole expression that reads, borrows or sets it."""
+        """An element is a place, so the names go before all that reads, borrows or sets it."""
         match node:
             case _ if node.span == site[1] and type(node) is type(violation.node):
                 return True

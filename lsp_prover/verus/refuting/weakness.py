@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from lsp_prover.core.obligation import Obligation
 from lsp_prover.verus import syntax as s
-from lsp_prover.verus.refuting.witnesses import is_about
+from lsp_prover.verus.refuting.witnesses import is_about, is_hidden
 from lsp_prover.verus.testing.calls import routine_of
 from lsp_prover.verus.testing.control import INVARIANTS
 from lsp_prover.verus.testing.data import assigned_names
@@ -118,11 +118,6 @@ class _Forgetful(Trial):
         ):
             raise Discarded
         return after
-
-
-def is_hidden(name: str) -> bool:
-    """Whether the variable is one that the user did not write."""
-    return name.startswith(("old ", "limit_", "at_", "argument_")) or name == "now_"
 
 
 def _counters(loop: s.Loop) -> Iterator[str]:

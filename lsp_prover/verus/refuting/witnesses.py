@@ -1,14 +1,15 @@
 """Looks for inputs on which the claims of a function fail, and picks the one that answers an obligation."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from lsp_prover.core.obligation import Obligation
 from lsp_prover.core.outcome import Counterexample
 from lsp_prover.core.outcome import Subject as Blamed
-from lsp_prover.core.text import Span
 from lsp_prover.verus import scanner
 from lsp_prover.verus import syntax as s
+from lsp_prover.verus.obligations import quoted
 from lsp_prover.verus.report import Kind
 from lsp_prover.verus.testing.machine import State, Violation
 from lsp_prover.verus.testing.operators import COMPARISONS
@@ -56,7 +57,8 @@ def sites_for(exploration: Exploration, target: Obligation, others: Collection[O
     """Those that answer for the target, the best first. `others` are all the obligations of its function.
 
     A false statement comes before a false step. A failure with no obligation of its own is one that Verus
-    did not report, because a step before it was assumed: that step answers for it, or else the first obligation.
+    did not report, because a step before it was assumed: that step answers for it, or else the first
+    obligation does.
     """
     violations = {site: witnesses[0][1] for site, witnesses in exploration.found.items()}
     own = [site for site, violation in violations.items() if is_about(violation, target)]
@@ -74,72 +76,62 @@ def sites_for(exploration: Exploration, target: Obligation, others: Collection[O
 
 def is_about(violation: Violation, obligation: Obligation) -> bool:
     node, span = violation.node, obligation.span
-    if isinstance(node, s.Assert | s.AssertForall | s.Assume):
-        return (
-            span in (node.span, node.claim.span)
-            or node.claim.span.contains(span)
-            or (span.contains(node.claim.span) and obligation.kind == Kind.ASSERTION)
-        )
-    if violation.kind is Kind.POSTCONDITION and obligation.kind == Kind.POSTCONDITION:
-        # The clause of a trait in another file is shown at the exit, and known by its text.
-        return (
-            _same_place(node.span, span)
-            or (
-                obligation.goal
-                and not obligation.declaration.statement.contains(span)
-                and len(obligation.goal) == node.span.end - node.span.start
-            )
-            or False
-        )
-    return violation.kind == obligation.kind and _same_place(node.span, span)
+    if isinstance(node, s.Assume):
+        return span == node.span
+    if violation.kind != obligation.kind:
+        return False
+    if isinstance(node, s.Assert | s.AssertForall):
+        return node.claim.span.touches(span)
+    if violation.kind is Kind.POSTCONDITION and node.span.end - node.span.start == len(obligation.goal):
+        # The clause of a trait in another file is shown at the exit, so it is known by its text.
+        own = violation.state.scope.definition.declared.item.clauses
+        is_inherited = not any(each.span.contains(node.span) for each in own)
+        return node.span == span or (is_inherited and obligation.declaration.span.contains(span))
+    # Verus's span may take in parentheses that the tree leaves out.
+    return span.contains(node.span) and node.span.start - span.start == span.end - node.span.end
 
 
 def described(
     subject: Subject, arguments: Arguments, violation: Violation, target: Obligation, code: tuple[str, ...]
 ) -> Counterexample:
     """Not yet confirmed."""
-    text, node, state = subject.machine.program.sources[target.path], violation.node, violation.state
-    blamed = (
-        Blamed.INVARIANT
-        if violation.kind in _INVARIANTS
-        else Blamed.STEP
-        if violation.is_step
-        else Blamed.STATEMENT
-    )
-    is_clause = violation.kind in (Kind.POSTCONDITION, Kind.ASSERTION, *_INVARIANTS)
-    is_here = subject.definition.function.span.contains(node.span)
-    claim = s.show(s.without_triggers(violation.claim))
-    parts: list[s.Expression] = [violation.claim]
-    if violation.kind is Kind.OVERFLOW and isinstance(violation.claim, s.Binary):
-        claim, parts = (
-            f"{s.show(violation.claim.left)} does not overflow",
-            [violation.claim.left, *s.children(violation.claim.left)],
-        )  # type: ignore[list-item]
-    elif not is_clause:
-        claim = f"{' '.join(node.span.of(text).split())} requires {claim}"
-    inputs = {name: shown(value) for name, value in zip(subject.definition.names, arguments, strict=True)}
+    definition, node, state = subject.definition, violation.node, violation.state
+    blamed = Blamed.STEP if violation.is_step else Blamed.STATEMENT
+    entry = subject.routine.on_entry(arguments).variables
+    inputs = {name: shown(value) for name, value in entry.items() if not is_hidden(name)}
     subject.machine.steps = _STEPS
-    values: dict[str, str] = {}
-    for part in parts:
-        values |= _sides(s.without_triggers(part), state)
-    used = s.free_variables(violation.claim) - set(subject.definition.borrowed)
-    values |= {name: shown(state.variables[name]) for name in sorted(used) if name in state.variables}
-    values |= {
-        f"final({name})": shown(state.variables[name])
-        for name in subject.definition.borrowed
-        if violation.kind is Kind.POSTCONDITION
-    }
+    claim = s.without_triggers(violation.claim)
+    if violation.kind is Kind.OVERFLOW and isinstance(claim, s.Binary):
+        said, values = (
+            f"{s.show(claim.left)} does not overflow",
+            _values(s.find(claim.left, s.Expression)[:2], state),
+        )
+    else:
+        said, values = s.show(claim), _sides(claim, state)
+        if violation.kind in (Kind.PRECONDITION, Kind.DIVISION_BY_ZERO, Kind.OVERFLOW):
+            said = f"{quoted(node.span.of(subject.machine.program.sources[target.path]))} requires {said}"
+    for name in sorted(s.free_variables(claim) & state.variables.keys()):
+        is_final = name in definition.borrowed and violation.kind is Kind.POSTCONDITION
+        if not any(
+            name in other and value == shown(state.variables[name]) for other, value in values.items()
+        ):
+            values[f"final({name})" if is_final else name] = shown(state.variables[name])
     return Counterexample(
-        blamed,
+        Blamed.INVARIANT if violation.kind in _INVARIANTS else blamed,
         confirmed=False,
         witness=tuple(inputs.items()),
-        values=tuple((name, value) for name, value in values.items() if inputs.get(name) != value)[
-            :_MOST_VALUES
-        ],
-        claim=claim,
-        span=node.span if is_here and not is_about(violation, target) else None,
-        code=code if blamed is Blamed.STATEMENT else (),
+        values=tuple(pair for pair in values.items() if pair not in inputs.items())[:_MOST_VALUES],
+        claim=said,
+        span=node.span
+        if definition.function.span.contains(node.span) and not is_about(violation, target)
+        else None,
+        code=() if violation.is_step else code,
     )
+
+
+def is_hidden(name: str) -> bool:
+    """Whether the variable is one that the user did not write."""
+    return bool(re.fullmatch(r"old .*|(limit|at|argument)_\d+|now_", name))
 
 
 def smallest(subject: Subject, arguments: Arguments, violation: Violation) -> tuple[Arguments, Violation]:
@@ -148,13 +140,6 @@ def smallest(subject: Subject, arguments: Arguments, violation: Violation) -> tu
     if subject.surely_admits(arguments) and not subject.surely_admits(shrunk):
         return arguments, violation
     return shrunk, subject.run(Trial(shrunk, site)).violations.get(site, violation)
-
-
-def _same_place(ours: Span, theirs: Span) -> bool:
-    """Verus's span may take in parentheses that the tree leaves out."""
-    return (
-        theirs.contains(ours) and (ours.start - theirs.start) == (theirs.end - ours.end)
-    ) or ours == theirs
 
 
 def _sides(claim: s.Expression, state: State) -> dict[str, str]:

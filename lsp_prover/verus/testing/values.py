@@ -117,6 +117,8 @@ def shown(value: Value) -> str:
             return str(value).lower()
         case str():
             return f"'{escaped(value)}'"
+        case (str(), *_):
+            return f'"{"".join(map(escaped, value))}"'
         case tuple():
             return f"[{', '.join(map(shown, value))}]"
         case frozenset():
