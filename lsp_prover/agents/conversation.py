@@ -97,6 +97,12 @@ class Conversation(Generic[T]):
         self._model = model or usual
         self._messages = [m for earlier in continues for m in _answered(models.journal.transcript(earlier))]
         self._recorded = deque(models.journal.transcript(name))
+        for message in self._messages:
+            for call in message.calls if isinstance(message, Reply) else ():
+                self._recall(call)
+
+    def has_seen(self, text: str) -> bool:
+        return any(text in message.text for message in self._messages)
 
     async def say(self, text: str) -> str:
         """The reply in words, for a conversation with no tools."""
@@ -188,8 +194,7 @@ class Conversation(Generic[T]):
                 text = read
             elif known and not known.final:
                 result = text = known.text
-                if recall := self._tools[call.name].recall:
-                    recall(read)
+                self._recall(call)
             else:
                 result = await self._tools[call.name].run(read)
                 text = "Received." if isinstance(result, Done) else clipped(result, _RESULT_CHARACTERS)
@@ -199,6 +204,10 @@ class Conversation(Generic[T]):
                 self._tell(ToolResult(call.id, text or "(nothing)", isinstance(result, Done)))
             results.append(result)
         return results
+
+    def _recall(self, call: ToolCall) -> None:
+        if not isinstance(read := self._read(call), str) and (recall := self._tools[call.name].recall):
+            recall(read)
 
     def _read(self, call: ToolCall) -> BaseModel | str:
         if call.name not in self._tools:
@@ -229,7 +238,7 @@ class _PlainSchema(GenerateJsonSchema):
 def _spec(name: str, arguments: type[BaseModel]) -> ToolSpec:
     def plain(part: dict[str, Any]) -> dict[str, Any]:
         """Drops what costs tokens and tells the model nothing."""
-        if "$ref" in part or "oneOf" in part or isinstance(part.get("type"), str):
+        if "$ref" in part or "oneOf" in part or "anyOf" in part or isinstance(part.get("type"), str):
             idle = {"title", "discriminator", "additionalProperties"}
             return {k: v for k, v in part.items() if k not in idle and (k != "default" or v)}
         return part

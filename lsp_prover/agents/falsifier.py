@@ -13,7 +13,7 @@ from lsp_prover.agents.reports import GiveUp, diagnosis_text
 from lsp_prover.core.candidate import Accepted, Change, Permit, Rejected, Unknown
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.obligation import reached
-from lsp_prover.core.outcome import Cause, Counterexample, Diagnosis, Subject
+from lsp_prover.core.outcome import Cause, Counterexample, Diagnosis, Scope, Subject
 from lsp_prover.core.text import Snapshot
 from lsp_prover.models.calls import Models
 
@@ -58,7 +58,10 @@ async def falsify(
         return "\n\n".join(d.span.of(after[d.path]) for d in goal.added_in(after))
 
     async def negate() -> str | GiveUp:
-        negation = await goal.verifier.negation(goal.snapshot, goal.target)
+        try:
+            negation = await goal.verifier.negation(goal.snapshot, goal.target)
+        except CannotRun as error:
+            return GiveUp(summary=str(error), outcome=Cause.BLOCKED, scope=Scope.LOCAL)
         permit = Permit(Change.NEGATION, goal.targets[:1], frozenset({negation.target.declaration.name}))
 
         async def accept(after: Snapshot) -> str | Rejected | Unknown:
@@ -92,10 +95,8 @@ async def falsify(
     ends = dict(zip(lines, await asyncio.gather(*lines.values(), return_exceptions=True), strict=True))
     certificate = end if isinstance(end := ends.get("negation"), str) else ""
     for end in ends.values():
-        is_unsupported = isinstance(end, CannotRun) and "negat" in end.code
-        if isinstance(end, BaseException) and not (
-            is_unsupported or (certificate and isinstance(end, CannotRun))
-        ):
+        # A certificate stands even if the budget or the provider cut the other lines short.
+        if isinstance(end, BaseException) and not (certificate and isinstance(end, CannotRun)):
             raise end
     failures = {kind: _failure(end) for kind, end in ends.items() if isinstance(end, GiveUp | BaseException)}
     checked = {kind: sources.get(kind, certificate) for kind in ends if kind not in failures}

@@ -73,7 +73,7 @@ class Goal:
             goal=self,
             language=language,
             source=excerpt(self.text, self.declarations(), focus, language.line_comment) if source else "",
-            places=[(target, *self._line_of(target)) for target in self.targets],
+            place=self._line_of(self.target),
             several=sum(hole.declaration.name == declaration.name for hole in holes) > len(self.targets),
             unproved=sorted(unproved)[:30],
         )

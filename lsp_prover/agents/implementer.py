@@ -132,7 +132,13 @@ async def _examine(
     )
     brief = await asyncio.to_thread(_with_users(goal, permit).brief)
     ruling = await judge.ask(
-        prompt("code_judge_task", name=goal.name, brief=brief, source=source, results=results)
+        prompt(
+            "code_judge_task",
+            name=", ".join(sorted(permit.names)),
+            brief=brief,
+            source=source,
+            results=results,
+        )
     )
     if not ruling.accept:
         return f"The judge rejects the code: {ruling.reason}"

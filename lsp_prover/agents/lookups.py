@@ -97,7 +97,7 @@ def tested(refutation: Refutation) -> str:
     warnings = "".join(f" Warning: {finding.message}" for finding in refutation.findings)
     if refutation.counterexample:
         return described(refutation.counterexample) + warnings
-    return f"no counterexample. {refutation.tried}{warnings}"
+    return (refutation.tried or "No counterexample was found.") + warnings
 
 
 def described(example: Counterexample) -> str:

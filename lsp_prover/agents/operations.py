@@ -44,7 +44,8 @@ class Explore(Arguments):
 
 
 class AddHelper(Arguments):
-    """Adds a lemma that open nodes may lean on at once. It gets a prover, and idle users are retried."""
+    """Adds a lemma that open nodes may lean on at once. It gets a prover, and idle users are retried.
+    A prover that is running does not see it, unless you `retry` that node too."""
 
     op: Literal["add_helper"]
     source: str

@@ -33,4 +33,5 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"fenced": fenced, "clipped": clipped}
+    environment.tests["multiline"] = lambda text: "\n" in text
     return environment

@@ -36,9 +36,9 @@ _EMPTY = Draft("")
 class Submit(Arguments):
     """Makes this your draft and shows its errors and open goals. A finished proof ends the task."""
 
-    proof: str = ""
+    proof: str | None = None
     helpers: str | None = None
-    """New declarations, to stand above the target. Leave it out to keep the draft's helpers."""
+    """New declarations, to stand above the target. Leave either field out to keep the draft's."""
 
 
 class EditDraft(Arguments):
@@ -55,13 +55,9 @@ class Check(Arguments):
     proofs: tuple[str, ...] = Field(min_length=1, max_length=12)
 
 
-class Automate(Arguments):
+class Automate(Submit):
     """Makes this your draft, and runs the automatic search on each goal that it leaves open, in helpers too.
     It unfolds, splits cases, tries induction and finds lemmas. If it closes all, the task ends."""
-
-    proof: str | None = None
-    helpers: str | None = None
-    """Leave either out to keep the draft's."""
 
 
 @dataclass
@@ -77,7 +73,7 @@ class Bench(Generic[T]):
     goals: tuple[str, ...] = ()
     """What the draft left open when it was last checked."""
 
-    def take(self, given: Submit | Automate) -> None:
+    def take(self, given: Submit) -> None:
         proof = self.draft.proof if given.proof is None else given.proof
         helpers = self.draft.helpers if given.helpers is None else given.helpers
         self.draft = Draft("" if self.lemmas_only else proof, helpers)
@@ -122,19 +118,24 @@ class Bench(Generic[T]):
         said, edits = [], []
         for hole in holes[:_MOST_SEARCHES]:
             found = await goal.verifier.search(drafted, hole, goal.search_deadline, frozenset())
-            place = f"In `{hole.declaration.name}`, for\n{fenced(clipped(hole.goal, 600))}"
+            place = f"In `{hole.declaration.name}`"
+            place += "," if hole.shares_job else f", for\n{fenced(clipped(hole.goal, 1000))}"
             if isinstance(found, Diagnosis):
-                said.append(f"{place}\nnothing was found. {prompt('prover_search', d=found)}")
+                said.append(
+                    f"{place}\nnothing was found. {prompt('prover_search', d=found, known=[hole.goal])}"
+                )
                 continue
             edits.append(found.edits)
             lines = (text.split("\n") for text in (drafted[path], drafted.apply(found.edits)[path]))
-            diff = "\n".join(list(difflib.unified_diff(*lines, n=1, lineterm=""))[3:])
-            said.append(f"{place}\nthis works (the draft is unchanged):\n{fenced(diff, 'diff')}")
+            diff = "\n".join(list(difflib.unified_diff(*lines, n=0, lineterm=""))[3:])
+            said.append(f"{place}\nthis works:\n{fenced(diff, 'diff')}")
         if len(edits) == len(holes):
             result = await self._finish(drafted.apply(edit for some in edits for edit in some))
             if isinstance(result, Done):
                 return result
             said.append(result)
+        elif edits:
+            said.append("The draft is unchanged. No need to copy these in: `automate` will find them again.")
         if untried := len(holes[_MOST_SEARCHES:]):
             said.append(f"{untried} more goals were not tried.")
         return "\n\n".join(said)
@@ -210,7 +211,13 @@ async def prove(
         model=model,
         continues=continues,
     )
-    text = prompt(task, name=goal.name, brief=await asyncio.to_thread(goal.brief), **values)
+    brief = await asyncio.to_thread(goal.brief)
+    if conversation.has_seen(brief):
+        brief = ""
+    else:
+        # Helpers that were kept now stand in the file, and would be declared twice.
+        bench.draft = Draft(bench.draft.proof)
+    text = prompt(task, name=goal.name, brief=brief, known=[t.goal for t in goal.targets], **values)
     try:
         return await conversation.ask(text, allowance, bench.read_words)
     except Unusable as error:

@@ -19,6 +19,7 @@ from lsp_prover.runs.transactions import Board
 
 _EARLIER_NOTES = 24
 _LASTING = (Topic.FAILED_ROUTE, Topic.LESSON)
+_ITS_OWN = (*_LASTING, Topic.DECISION, Topic.REFUSED)
 
 
 async def decide(board: Board, running: Running) -> None:
@@ -61,6 +62,7 @@ async def _briefing(board: Board, running: Running) -> str:
     state, workspace, verifier = board.state, board.state.workspace, board.checker.verifier
     budget, comment = board.models.budget, verifier.language.line_comment
     notes, spent = state.notes[: running.notes], costs(board.crew.record.history)
+    known = [note for at, note in enumerate(notes) if at < state.read or note.topic in _ITS_OWN]
     nodes = []
     for name in reversed(workspace.below(workspace.nodes, offered=True)):
         node, status = workspace[name], workspace.status(name)
@@ -70,11 +72,11 @@ async def _briefing(board: Board, running: Running) -> str:
             facts.append(f"{'Rests' if node.text else 'May lean'} on {', '.join(children)}.")
         if status is not Status.PROVED:
             cost = spent[str(state.number), name]
-            facts.append(f"Provers so far: {attempts}{f', {dollars(cost)}' if cost else ''}.")
+            facts.append(f"Provers so far: {attempts}." + f" Spent on it: {dollars(cost)}." * bool(cost))
             facts += [f"Idea: {node.idea}"] if node.idea else []
         source = node.statement if status is Status.PROVED and node.is_proof else node.text or node.stub
         if node.targets and not node.text:
-            source = node.targets[0].goal if " (hole " in name else ""
+            source = "" if node.targets[0].shares_job else node.targets[0].goal
         shown = "proved from open lemmas" if node.text and status is Status.OPEN else str(status)
         nodes.append({"name": name, "state": shown, "facts": facts, "source": source})
     jobs = [
@@ -82,7 +84,7 @@ async def _briefing(board: Board, running: Running) -> str:
             "id": job,
             "doing": f"{other.job.work} {', '.join(other.job.nodes)}"
             + (" (paused by infrastructure)" if job in board.parked else ""),
-            "draft": board.benches[job].shown() if job in board.benches else "",
+            "bench": board.benches.get(job),
         }
         for job, other in state.running.items()
         if other.job.work is not Work.DECIDE
@@ -101,8 +103,8 @@ async def _briefing(board: Board, running: Running) -> str:
         hint=state.task.hint,
         nodes=nodes,
         jobs=jobs,
-        lasting=[note for note in notes[: state.read] if note.topic in _LASTING],
-        earlier=[note for note in notes[: state.read] if note.topic not in _LASTING][-_EARLIER_NOTES:],
-        news=notes[state.read :],
-        budget=f"{budget.used:.0%} of the budget is spent.",
+        lasting=[note for note in notes if note.topic in _LASTING],
+        earlier=[note for note in known if note.topic not in _LASTING][-_EARLIER_NOTES:],
+        news=[note for note in notes[state.read :] if note.topic not in _ITS_OWN],
+        budget=f"{budget.used:.0%} of the budget{f' of {dollars(budget.usd)}' * bool(budget.spent_usd)} is spent.",
     )

@@ -22,8 +22,7 @@ async def written_outcome(checker: Checker, workspace: Workspace, name: str) -> 
     outcome = await _gated(
         checker, workspace, name, names, Permit(change, workspace[name].targets, left, True)
     )
-    label = _count(len(left), "open lemma") if left else "a proof"
-    label += f" with {_count(len(names) - 1, 'lemma')}" if len(names) > 1 and not left else ""
+    label = _count(len(left), "open lemma") if left else _count(len(names) - 1, "new lemma")
     assert outcome.candidate is not None
     status = Status.OPEN if left else Status.PROVED
     return replace(outcome, status=status, candidate=replace(outcome.candidate, label=label))
@@ -100,6 +99,8 @@ def _diagnosis(board: Board, name: str) -> Diagnosis:
     for job, bench in board.benches.items():
         if job in state.running and blocker in state.running[job].job.nodes and bench.goals:
             diagnosis = replace(diagnosis, goals=bench.goals)
+    if node.targets and not diagnosis.goals and node.targets[0].goal:
+        diagnosis = replace(diagnosis, goals=(node.targets[0].goal,))
     said = [diagnosis.summary] if blocker in diagnosed else []
     if blocker != name:
         more = f" (one of {len(left)} that are open)" if len(left) > 1 else ""
@@ -123,4 +124,4 @@ def _concerns(board: Board, job: str, names: list[str]) -> bool:
 
 
 def _count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'' if number == 1 else 's'}"
+    return f"{number} {thing}{'' if number == 1 else 's'}" if number else ""

@@ -55,7 +55,9 @@ async def plan(board: Board, running: Running) -> None:
 
     topics = (Topic.DIAGNOSIS, Topic.RULING, *([Topic.ROUTE] if job.guidance else []))
     concerned = set(running.workspace.below(names))
-    evidence = [f"On `{n.node}`: {n.text}" for n in notes if n.topic in topics and n.node in concerned]
+    evidence = [
+        f"[{n.topic}, `{n.node}`] {n.text}" for n in notes if n.topic in topics and n.node in concerned
+    ]
     ancestors = [workspace[above].statement for above in workspace.above(names[0])]
     situation = Situation(ancestors, [note.text for note in failed], evidence[-8:], job.guidance)
     state = partial(_state, checker, workspace, goals[0], failed)

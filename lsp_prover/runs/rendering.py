@@ -26,8 +26,10 @@ def render(
     comment = verifier.language.line_comment + " "
     for home in sorted({node.home for node in nodes}, key=lambda name: (workspace.place(name), name)):
         here, path = [node for node in nodes if node.home == home], workspace.path(home)
-        present = {line.strip() for line in workspace.base[path].split("\n")}
-        imports = dict.fromkeys(line for node in here for line in node.imports if line.strip() not in present)
+        present = " ".join(workspace.base[path].split()) if any(node.imports for node in here) else ""
+        imports = dict.fromkeys(
+            line for node in here for line in node.imports if " ".join(line.split()) not in present
+        )
         parts = ["\n".join(imports)] if imports else []
         for node in here:
             if not node.targets:
@@ -141,17 +143,23 @@ def _imports(
     text: str,
     written: Sequence[Declaration],
 ) -> tuple[str, ...]:
-    """The new lines that belong to no declaration, less comments and whatever `compose` adds of itself."""
+    """The new items that belong to no declaration, less comments and whatever `compose` adds of itself."""
     comment = verifier.language.line_comment
     framing = verifier.compose(workspace.base, workspace.anchor(name), Draft("", comment)).edits
 
-    def lines(*texts: str) -> Counter[str]:
-        return Counter(line.strip() for each in texts for line in each.split("\n"))
-
     for d in sorted(written, key=lambda d: d.span, reverse=True):
         text = text[: d.span.start] + text[d.span.end :]
-    new = lines(text) - lines(view[: was.span.start] + view[was.span.end :], *(e.text for e in framing))
-    return tuple(line for line in new if line and not line.startswith(comment))
+    old = "\n".join([view[: was.span.start] + view[was.span.end :], *(edit.text for edit in framing)])
+    lines = [[line for line in each.split("\n") if line.strip()] for each in (old, text)]
+    spare = Counter(line.strip() for line in lines[1]) - Counter(line.strip() for line in lines[0])
+    start = next((at for at, (a, b) in enumerate(zip(*lines, strict=False)) if a != b), 0)
+    new = []
+    for line in lines[1][start:]:
+        if spare[line.strip()] > 0 and not line.lstrip().startswith(comment):
+            spare[line.strip()] -= 1
+            new.append(line)
+    # An import starts at the margin with a word, and may run over several lines.
+    return tuple(filter(None, re.split(r"\n(?=\w)", textwrap.dedent("\n".join(new)))))
 
 
 def _at_margin(text: str, declaration: Declaration) -> str:

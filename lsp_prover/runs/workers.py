@@ -12,6 +12,7 @@ from lsp_prover.agents.conversation import Allowance, OutOfTurns
 from lsp_prover.agents.explorer import explore
 from lsp_prover.agents.falsifier import falsify
 from lsp_prover.agents.lookups import described
+from lsp_prover.agents.prompting import clipped
 from lsp_prover.agents.reports import GiveUp, Report, diagnosis_text
 from lsp_prover.core.candidate import Candidate
 from lsp_prover.core.errors import CannotRun
@@ -71,7 +72,7 @@ async def prove(board: Board, running: Running) -> None:
             model=job.model,
             continues=job.continues,
             resumed=bool(job.continues),
-            searched=None if was_tried else node.diagnosis,
+            searched=None if was_tried or job.continues else node.diagnosis,
             idea=node.idea if job.guidance else "",
             guidance=job.guidance,
         )
@@ -84,7 +85,7 @@ async def prove(board: Board, running: Running) -> None:
             await _publish(transaction, name, result, job.model or board.models.choice("prover")[0])
             return
         await board.keep_helpers(transaction, job.id)
-        diagnosis = result.diagnosis(bench.goals or (goal.target.goal,))
+        diagnosis = result.diagnosis(bench.goals)
         transaction.update(name, diagnosis=diagnosis)
         lacks_fact = diagnosis.cause is Cause.NEEDS_HYPOTHESIS and bool(diagnosis.missing_fact)
         is_claim = diagnosis.cause is Cause.SUSPECTED_FALSE or lacks_fact
@@ -92,7 +93,8 @@ async def prove(board: Board, running: Running) -> None:
             transaction.stop(transaction.jobs_on(name, Work.FALSIFY))
             transaction.start(Work.FALSIFY, [name], opaque_symbols=result.opaque_symbols)
         others = [o for o in transaction.jobs_on(name, Work.PROVE, Work.FALSIFY) if o.id not in board.parked]
-        transaction.note(Topic.DIAGNOSIS, name, diagnosis_text(diagnosis), wakes=not others)
+        draft = f"\nIts last draft:\n{clipped(bench.shown(), 2_000)}" if bench.draft.proof else ""
+        transaction.note(Topic.DIAGNOSIS, name, diagnosis_text(diagnosis) + draft, wakes=not others)
 
 
 async def explore_routes(board: Board, running: Running) -> None:

@@ -282,11 +282,15 @@ async def test_a_plan_is_prepared_beside_a_prover_and_then_switched_to(model, le
 
 
 async def test_guided_retries_resume_the_context_but_only_twice_in_a_row(model, lean, path):
-    model.script("prover", STUCK, STUCK, STUCK, submit(FROM_SNOC, helpers=proved(SNOC)))
+    edit = call("edit", old="skip", new="done")
+    model.script(
+        "prover", submit("skip") + STUCK, edit + STUCK, STUCK, submit(FROM_SNOC, helpers=proved(SNOC))
+    )
     model.script("coordinator", decide(op("retry", node="rev_rev", guidance="Try harder.")), forever=True)
     finished(model, await play(lean, path, REV))
     asked = model.asked("prover")
     assert [(seen.turn, "Try harder." in seen.last) for seen in asked] == [(0, 0), (1, 1), (2, 1), (0, 0)]
+    assert asked[2].text.count("def rev") == 1 and "occurs 0 times" not in asked[2].text
     assert "Because: The diagnosis says so." in model.asked("coordinator")[1].last
 
 

@@ -2,7 +2,9 @@ import subprocess
 
 import pytest
 
+from lsp_prover.core.outcome import Counterexample, Subject
 from lsp_prover.core.settings import Settings
+from lsp_prover.runs.run import repair
 from lsp_prover.verus.verifier import VerusVerifier
 from tests.agents.scenes import STUCK, Unaided, play, propose, split_by, submit
 from tests.scripted import call, give_up
@@ -75,13 +77,34 @@ async def test_a_hard_goal_is_split_and_proved(model, verus, tmp_path):
 
 
 async def test_a_false_lemma_ends_with_a_certificate(model, verus, tmp_path):
-    def refute(seen):
-        negation = seen.last[seen.last.rindex("proof fn ") :]
-        return submit(negation[: negation.index("admit();")] + "assert(twice(0) == 0);\n}")
-
     model.script("prover", give_up("False.", outcome="suspected false", witness="n = 0"))
-    model.script("falsifier", refute)
+    model.script("falsifier", submit("{\n    1\n}"), submit("{\n    0\n}"))
     model.script("falsity judge", call("rule", ruling="certified", reason="It fails at 0."))
     text = FILE.replace(TARGET, "proof fn positive(n: nat)\n    ensures twice(n) > 0,\n{\n}")
     played = await play(verus, tmp_path / "a.rs", text)
-    assert played.statuses == ["refuted"], model.requests[-1].text
+    assert played.statuses == ["refuted"] and len(model.asked("falsifier")) == 2
+
+
+async def test_a_method_in_a_module_gets_helpers_and_an_import_of_several_lines(model, verus, tmp_path):
+    method = TARGET.replace("(n: u32)", "(&self, n: u32)").replace("\n", "\n    ")
+    text = FILE.replace(TARGET, f"struct S;\n\nimpl S {{\n    {method}\n}}\n\n}} // mod m")
+    text = text.replace("spec fn", "mod m {\nuse super::*;\n\nspec fn")
+    imports = "use vstd::arithmetic::mul::{\n    lemma_mul_basics,\n    lemma_mul_is_commutative,\n};"
+    body = "{\n    proof { lemma_mul_basics(2); twice_is(n as nat); }\n    n\n}"
+    model.script("prover", submit(body, helpers=f"{imports}\n\n{LEMMA_PROVED}"))
+    played = await play(verus, tmp_path / "a.rs", text)
+    assert played.statuses == ["proved"] and accepted(played.text, tmp_path) and imports in played.text
+
+
+async def test_code_is_repaired(model, verus, tmp_path):
+    async def repairing(run, verifier, snapshot, targets):
+        example = Counterexample(Subject.STATEMENT, True, (("n", "0"),), code=("same",))
+        return await repair(run, verifier, snapshot, targets[0], example)
+
+    right = "fn same(n: u8) -> (r: u8)\n    ensures r == n,\n{\n    n\n}"
+    for source in (right.replace("r == n", "true"), right):
+        model.script("coder", call("rewrite", declarations=[{"name": "same", "source": source}]))
+    model.script("code judge", call("verdict", accept=True, reason="Right."))
+    wrong = FILE.replace(TARGET, right.replace("    n\n", "    1\n"))
+    played = await play(verus, tmp_path / "a.rs", wrong, repairing)
+    assert played.text == FILE.replace(TARGET, right)
