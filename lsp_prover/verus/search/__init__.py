@@ -45,7 +45,7 @@ async def search(
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(deadline.remaining):
                 failures = await _failures(runner, snapshot, layout)
-                proposer = Proposer(layout.subject, failures, Screen(snapshot, layout).may_hold)
+                proposer = Proposer(layout.subject, failures, Screen(snapshot, layout).verdicts)
                 premises = Premises(runner, snapshot, layout, avoid, deadline)
                 state = Search(runner, snapshot, layout, proposer, premises, solver, deadline)
                 if proof := await state.run():

@@ -1,7 +1,6 @@
 """One run of Verus on a function that holds every proposal behind a switch, to get its solver queries."""
 
 import asyncio
-
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +13,9 @@ from lsp_prover.verus.compose import above
 from lsp_prover.verus.report import Kind, Report
 from lsp_prover.verus.runner import Runner
 from lsp_prover.verus.search.additions import Addition, with_descendants
-from lsp_prover.verus.search.layout import SWITCH, SWITCH_DEFINITION, Layout
+from lsp_prover.verus.search.layout import Layout
 from lsp_prover.verus.search.replay import Query, queries_in
+from lsp_prover.verus.search.styles import SWITCH, SWITCH_DEFINITION
 
 _MOST_RUNS = 5
 HELPER_FRAME = ("verus! {\n", "\n}")

@@ -17,6 +17,8 @@ class Guess:
 
     term: Term
     level: int = 0
+    is_provisional: bool = False
+    """Whether it moves down a level once tests have borne it out."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,17 @@ class Front:
 
 
 def fronts_of(setting: Setting) -> list[Front]:
-    """One for each index that follows a cursor, and for each cursor that no index follows."""
-    turn, found = setting.turn, []
+    """One for each index that follows a cursor, and one for the cursor itself if that lies further on."""
+    found = []
     indices = t.unique(_indices(setting))
-    for cursor in turn.cursors:
+    for cursor in setting.turn.cursors:
         own = [front for index in indices if (front := front_at(index, cursor, setting))]
-        if not own and (cursor.stop is not None or isinstance(cursor.term, s.Name)):
+        leads = all((t.gap(cursor.term, each.edge) or 0) > 0 for each in own) and cursor.direction > 0
+        is_offset = not any(t.gap(cursor.term, each.edge) is not None for each in own)
+        if (leads or is_offset) and (cursor.stop is not None or isinstance(cursor.term, s.Name)):
             edges = [cursor.term] if cursor.direction > 0 else [cursor.term, t.plus(cursor.term, 1)]
-            own = [Front(cursor.direction, edge, setting.on_entry(edge)) for edge in edges]
+            plain = [Front(cursor.direction, edge, setting.on_entry(edge)) for edge in edges]
+            own = [*own, *plain] if is_offset else [*plain, *own]
         found += own
     return t.unique(found)
 

@@ -8,7 +8,7 @@ from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.fronts import Front, Guess, solved, turns_taken
 from lsp_prover.verus.search.loops import Setting
 from lsp_prover.verus.search.normalising import opened, unfolded
-from lsp_prover.verus.search.scope import BOOL, Scope, arguments_of, bare, viewed, with_arguments
+from lsp_prover.verus.search.scope import BOOL, Scope, arguments_of, bare, with_arguments
 from lsp_prover.verus.search.simplifying import length_of, simplified
 from lsp_prover.verus.search.terms import Choice, Term
 
@@ -60,23 +60,27 @@ def guesses_from_fact(fact: Term, setting: Setting, fronts: Sequence[Front]) -> 
 def guesses_from_calls(calls: Iterable[Term], setting: Setting, fronts: Sequence[Front]) -> Iterator[Guess]:
     """A variable may hold the value of a recursive function of the contract, at about the counter."""
     turn, scope = setting.turn, setting.scope
-    for call in calls:
-        arguments = list(arguments_of(call))
+    places = [
+        each for each in turn.places if not any(one.term == each and one.step for one in turn.cursors[:1])
+    ]
+    for call, cursor in product(calls, turn.cursors[:1]):
+        nearby = [t.plus(cursor.term, offset) for offset in (0, 1, -1)]
+        arguments, loose = list(arguments_of(call)), list(map(s.Name, t.loose_variables(call)))
         versions = [t.replaced(call, {old: new}) for old, new in _parts_done(call, fronts, setting)]
-        for (position, argument), cursor in product(enumerate(arguments), turn.cursors[:1]):
-            if scope.is_integer(argument) or t.loose_variables(argument):
-                nearby = [t.plus(cursor.term, offset) for offset in (0, 1, -1)]
-                versions += [
-                    with_arguments(call, [*arguments[:position], each, *arguments[position + 1 :]])
-                    for each in nearby
-                ]
-        for place, version in product(turn.places, t.unique(versions)):
-            if _comparable(place, version, scope) and not any(
-                each.term == place and each.step for each in turn.cursors
-            ):
-                yield Guess(t.equal(place, version), max(1, _against_the_grain(version, scope)))
-                if scope.is_integer(place) and t.constant(setting.on_entry(place)) is None:
-                    yield Guess(t.equal(place, t.plus(setting.on_entry(place), version)), 1)
+        versions += [simplified(t.replaced(call, dict.fromkeys(loose, each))) for each in nearby if loose]
+        for position in (position for position, each in enumerate(arguments) if scope.is_integer(each)):
+            versions += [
+                with_arguments(call, [*arguments[:position], each, *arguments[position + 1 :]])
+                for each in nearby
+            ]
+        for place, version in product(places, t.unique(versions)):
+            if _comparable(place, version, scope):
+                level = 1 + _against_the_grain(version, scope)
+                yield Guess(t.equal(place, version), level, is_provisional=True)
+                if scope.is_integer(place) and setting.on_entry(place) != t.ZERO:
+                    yield Guess(
+                        t.equal(place, t.plus(setting.on_entry(place), version)), level, is_provisional=True
+                    )
 
 
 def newest_instances(claim: Term, moved: set[str]) -> Iterator[Term]:
@@ -142,7 +146,8 @@ def _split(claim: Term, scope: Scope) -> Iterator[Guess]:
         case s.Binary("==", left, right) if scope.type_of(left) == BOOL:
             yield Guess(claim)
             for sides in ((left, right), (t.opposite(left), t.opposite(right))):
-                yield from (Guess(each.term, 1) for each in _split(t.implies(*sides), scope))
+                is_flag = isinstance(left, s.Name)
+                yield from (Guess(each.term, not is_flag) for each in _split(t.implies(*sides), scope))
         case s.Binary("||", left, right):
             yield from (Guess(claim), Guess(left, 1), Guess(right, 1))
         case s.Quantifier("forall"):
@@ -185,15 +190,22 @@ def _narrowings(claim: Term, fronts: Sequence[Front], setting: Setting) -> Itera
             for some in t.unique([*((name,) for name in names), tuple(names)]) if names else ():
                 narrowed = _narrowed(quantifier, some, front.direction, front.edge)
                 yield Guess(t.replaced(claim, {quantifier: narrowed}), grows or rank > 2)
+                if (
+                    front.direction > 0
+                    and (from_zero := _narrowed(narrowed, some, -1, t.ZERO)) != narrowed
+                    and len(names) == 1
+                ):
+                    yield Guess(t.replaced(claim, {quantifier: from_zero}), 1)
             if names and not grows:
                 everywhere = t.replaced(
                     everywhere, {quantifier: _narrowed(quantifier, names, front.direction, front.edge)}
                 )
-            for name in names if setting.turn.mentions_change(body) and len(names) > 1 else ():
+            is_rearranged = any(t.occurs(each, body) and setting.turn.writes_to(each).updates for each in setting.turn.sequences)
+            for name in names[1:] if is_rearranged and rank < 2 else ():
                 # While an element is on its way to its place, the claim holds of all the others.
                 moving = s.Binary("!=", s.Name(name), t.plus(front.edge, -(front.direction < 0)))
                 yield Guess(
-                    t.replaced(claim, {quantifier: t.with_guards(quantifier, [*guards, moving], body)}), 1
+                    t.replaced(claim, {quantifier: t.with_guards(quantifier, [*guards, moving], body)}), 0
                 )
         yield from [Guess(everywhere, 1)] if everywhere != claim else []
 
@@ -203,11 +215,8 @@ def _narrowed(quantifier: s.Quantifier, names: Sequence[str], direction: int, ed
     guards, body = t.guarded(quantifier)
     for variable in map(s.Name, names):
         limit = t.below(variable, edge) if direction > 0 else t.at_most(edge, variable)
-        is_implied = any(
-            each == (t.below(variable, s.Name(other)) if direction > 0 else t.below(s.Name(other), variable))
-            for each in guards
-            for other in names
-        )
+        pairs = [(variable, s.Name(other))[::direction] for other in names]
+        is_implied = any(order(*pair) in guards for pair in pairs for order in (t.below, t.at_most))
         changed = [limit if _limit(each, variable, direction) else each for each in guards]
         guards = changed if limit in changed or is_implied else [*guards, limit]
     return t.with_guards(quantifier, guards, body)
@@ -249,8 +258,7 @@ def _with_counter_for_bound(claim: Term, setting: Setting) -> Iterator[Guess]:
                     if abs(times) == 1 and _are_equal(size, atom, setting):
                         found, value = True, solved(bound, atom, reached)
                         yield from (
-                            Guess(each, bool(_quantifiers(claim)) and not position)
-                            for position, each in enumerate(_each_replacement(claim, size, value)[:1])
+                            Guess(each, bool(_quantifiers(claim)), any(map(turn.mentions_change, _quantifiers(claim)))) for each in _each_replacement(claim, size, value)[:1]
                         )
                         yield from (Guess(each, 1) for each in _each_replacement(claim, size, value))
             if not found and not _quantifiers(claim):
@@ -278,7 +286,12 @@ def _wholes(claim: Term, setting: Setting) -> list[Term]:
     """The sequences that the claim takes as a whole, and that the loop leaves alone."""
     found: list[Term] = []
     for each in s.walk(claim, lambda node: not isinstance(node, s.Closure)):
-        if isinstance(each, s.Call | s.MethodCall) and s.callee(each) not in ("len", "subrange", "old"):
+        if isinstance(each, s.Call | s.MethodCall) and s.callee(each) not in (
+            "len",
+            "subrange",
+            "old",
+            "update",
+        ):
             found += arguments_of(each)
         elif isinstance(each, s.Binary) and each.operator == "==":
             found += (each.left, each.right)
@@ -314,7 +327,11 @@ def _with_rest_to_do(claim: Term, fronts: Sequence[Front], setting: Setting) -> 
     if not isinstance(claim, s.Binary) or claim.operator != "==":
         return
     for total, whole in ((claim.left, claim.right), (claim.right, claim.left)):
-        if turn.mentions_change(whole) or not isinstance(whole, s.Call | s.MethodCall | s.Binary):
+        if (
+            turn.mentions_change(whole)
+            or not isinstance(whole, s.Call | s.MethodCall | s.Binary)
+            or s.callee(whole) == "len"
+        ):
             continue
         for rest in _rests(whole, fronts, setting):
             yield Guess(t.equal(rest, whole))
@@ -363,13 +380,10 @@ def _rests(whole: Term, fronts: Sequence[Front], setting: Setting) -> list[Term]
 
 
 def _comparable(first: Term, second: Term, scope: Scope) -> bool:
-    if scope.is_integer(first) or scope.is_sequence(first):
-        return (
-            scope.is_integer(first) == scope.is_integer(second)
-            and viewed(scope.type_of(first)).head == viewed(scope.type_of(second)).head
-            or scope.is_integer(first)
-            and scope.is_integer(second)
-        )
+    if scope.is_integer(first):
+        return scope.is_integer(second)
+    if scope.is_sequence(first):
+        return scope.is_sequence(second)
     return bare(scope.type_of(first)) == bare(scope.type_of(second))
 
 

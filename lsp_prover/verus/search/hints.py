@@ -31,7 +31,7 @@ _BROADCASTS = {
 }
 
 
-def definition_hints(start: Site, sites: Sequence[Site]) -> Iterator[Addition]:
+def definition_hints(start: Site, sites: Sequence[Site], *, has_loops: bool) -> Iterator[Addition]:
     """Those that hold for the whole function, and so stand at its start."""
     theory, parts = (
         start.scope.theory,
@@ -44,10 +44,11 @@ def definition_hints(start: Site, sites: Sequence[Site]) -> Iterator[Addition]:
         path = theory.path_to(definition)
         if definition.is_opaque:
             yield start.hint(f"reveal({path})", "reveal", 0, 1)
-        for fuel in (2, 3, 5, 9) if definition.is_recursive else ():
-            yield replace(
-                start.hint(f"reveal_with_fuel({path}, {fuel})", "fuel", 1, 4 + fuel), group=f"fuel {fuel}"
+        for fuel in ((2,) if has_loops else (2, 3, 5, 9)) if definition.is_recursive else ():
+            hint = start.hint(
+                f"reveal_with_fuel({path}, {fuel})", "fuel", 1 + (has_loops or fuel > 3), 4 + fuel
             )
+            yield replace(hint, group=f"fuel {fuel}")
     for path in t.unique(one for _, each in parts for one in _BROADCASTS.get(s.callee(each), ())):
         yield replace(
             start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 1, 6),
@@ -120,7 +121,7 @@ def witness_hints(site: Site) -> Iterator[Addition]:
                 )
                 for cost, each in [*product([3], instances), *product([5], alternatives)]:
                     yield from site.assertion(each, "witnesses", 1, cost, goal.conditions)
-    for fact in [each for each in site.known if isinstance(each, s.Quantifier) and each.kind == "forall"][:6]:
+    for fact in [each for each in site.facts if isinstance(each, s.Quantifier) and each.kind == "forall"][:6]:
         names = {each.name for each in fact.parameters}
         triggers = triggers_in(fact.body, names)
         is_met = all(
@@ -182,7 +183,8 @@ def pointwise_sites(site: Site) -> Iterator[tuple[str, Goal, Site]]:
                         site.offset,
                         scope,
                         (Goal(simplified(body)),),
-                        (*guards, *goal.conditions, *site.known),
+                        (*guards, *goal.conditions, *site.facts),
+                        site.guesses,
                     ),
                 )
 

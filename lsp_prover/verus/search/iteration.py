@@ -273,6 +273,8 @@ def _stop(guard: Term, quantity: Term, direction: int) -> tuple[int, Term] | Non
     sign = excess.parts.get(quantity, 0)
     if sign not in (1, -1):
         return None
-    way = direction or sign if guard.operator == "!=" else sign
+    way = (
+        direction or (-1 if t.ZERO in (guard.left, guard.right) else sign) if guard.operator == "!=" else sign
+    )
     bound = (t.linear(quantity) - excess * sign).term
     return None if direction == -way else (way, t.plus(bound, way if guard.operator in ("<=", ">=") else 0))

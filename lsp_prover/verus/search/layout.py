@@ -1,8 +1,4 @@
-"""Lays additions into a function, in the style of its file.
-
-A proof is laid out plainly. For the search, each addition stands behind a switch of its own: a call of a spec
-function that is false as Verus sees it, and that `replay` sets at will.
-"""
+"""Lays additions into a function, in the style of its file."""
 
 import re
 import textwrap
@@ -12,18 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from lsp_prover.core.text import Edit, Span, indentation_at, line_end, line_start
+from lsp_prover.core.text import Edit, Span, apply_edits, indentation_at, line_end, line_start
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.scanner import placeholders
 from lsp_prover.verus.search.additions import Addition, Part, with_descendants
 from lsp_prover.verus.search.scope import element_type, is_integer, is_sequence
+from lsp_prover.verus.search.styles import STEP, SWITCH, Plain, Style, Switched, braced, wrapped
 from lsp_prover.verus.search.subject import Subject, is_late
-
-SWITCH = "lsp_prover_switch"
-SWITCH_DEFINITION = f"spec fn {SWITCH}(number: int) -> bool {{ false }}"
-_WIDTH = 100
-_STEP = "    "
-"""One level of indentation, until the text is fitted to its file."""
 
 
 @dataclass(frozen=True)
@@ -37,49 +28,60 @@ class Layout:
         self, additions: Sequence[Addition], kept: Collection[Addition], *, shares_context: bool
     ) -> list[Edit]:
         """With `shares_context`, loops see what is known before them."""
-        return self._edits([each for each in additions if each in kept], _Plain(kept), shares_context)
+        return self._edits([each for each in additions if each in kept], Plain(kept), shares_context)
 
     def experiment(self, additions: Sequence[Addition], numbers: Mapping[Addition, int]) -> list[Edit]:
         # Assuming the switch that is always on spares Verus's own run all solving.
-        start = self._insertion(
-            self.subject.body.span.start + 1, [self._as_ghost([f"assume({SWITCH}(0));"], False)]
-        )
-        return [*start, *self._edits(additions, _Switched(numbers), shares_context=True)]
+        opening = self._as_ghost([f"assume({SWITCH}(0));"], is_ghost=False)
+        start = self._insertion(self.subject.body.span.start + 1, [opening])
+        return [*start, *self._edits(additions, Switched(numbers), shares_context=True)]
 
-    def _edits(self, additions: Sequence[Addition], style: "_Style", shares_context: bool) -> list[Edit]:
-        function, statements = self.subject.function, defaultdict[int, list[str]](list)
+    def with_every_ghost(self) -> str:
+        """The file, with all that an invariant could name declared in the function."""
+        sweeps = filter(None, map(self.subject.sweep_of, self.subject.loops))
+        words = " ".join(
+            [*(each.name for each in self.subject.ghosts), *(each.counter.text for each in sweeps)]
+        )
+        lets = [
+            edit
+            for offset, let in self._supports(words)
+            for edit in self._insertion(self.subject.slot_at(offset), [let])
+        ]
+        return apply_edits(self.text, [*lets, *self._iterator_names(words)])
+
+    def _edits(self, additions: Sequence[Addition], style: Style, shares_context: bool) -> list[Edit]:
+        statements, hints = defaultdict[int, list[str]](list), defaultdict[int, list[Addition]](list)
         words = " ".join(each.text for each in with_descendants(additions) if style.shows(each))
         for offset, statement in self._supports(words):
-            statements[self._slot(offset)].append(statement)
-        hints = defaultdict[int, list[Addition]](list)
+            statements[self.subject.slot_at(offset)].append(statement)
         for each in (each for each in additions if each.part is Part.HINT):
-            hints[self._slot(each.at)].append(each)
+            hints[self.subject.slot_at(each.at)].append(each)
         for offset, some in hints.items():
             statements[offset].append(self._as_ghost(style.statements(some), self._is_ghost_at(offset)))
         edits = [
             edit for offset, some in sorted(statements.items()) for edit in self._insertion(offset, some)
         ]
-        for owner in (function, *self.subject.loops):
+        owners: list[s.Function | s.Loop] = [self.subject.function, *self.subject.loops]
+        for owner in owners:
             own = [each for each in additions if each.at == owner.span.start]
-            stated = sorted((each for each in own if each.part is Part.INVARIANT), key=_reading_order)
-            invariants = [style.claim(each) for each in stated]
-            edits += self._clauses(
-                owner, invariants, style.measure([each for each in own if each.part is Part.MEASURE])
-            )
+            invariants = sorted((each for each in own if each.part is Part.INVARIANT), key=_reading_order)
+            measure = style.measure([each for each in own if each.part is Part.MEASURE])
+            edits += self._clauses(owner, list(map(style.claim, invariants)), measure)
+        attributes = self._attributes() if shares_context else []
+        return [*attributes, *edits, *self._iterator_names(words), *self._without_placeholders()]
+
+    def _iterator_names(self, words: str) -> Iterator[Edit]:
         for loop in self.subject.loops:
             sweep = self.subject.sweep_of(loop)
             if (
                 sweep
                 and sweep.iterator
-                and loop.subject
+                and loop.pattern
                 and not loop.iterator
                 and sweep.counter.text in words
             ):
-                keyword = re.compile(r"\bin\b\s*").search(
-                    self.text, loop.pattern.span.end if loop.pattern else 0
-                )
-                edits += [self._edit(keyword.end(), f"{sweep.iterator}: ")] if keyword else []
-        return [*(self._attributes() if shares_context else ()), *edits, *self._without_placeholders()]
+                if keyword := re.compile(r"\bin\b\s*").search(self.text, loop.pattern.span.end):
+                    yield self._edit(keyword.end(), f"{sweep.iterator}: ")
 
     def _supports(self, words: str) -> Iterator[tuple[int, str]]:
         """The declarations that the additions rely on."""
@@ -97,7 +99,7 @@ class Layout:
             yield ghost.region.start, declaration if self._in_macro else f"proof_decl! {{ {declaration} }}"
         for let in filter(is_late, s.find(self.subject.body, s.Let)):
             element = element_type(
-                self.subject.scope_at(let.span.end).types.get(let.pattern.text, s.Type("_"))
+                self.subject.scope_after(let).types.get(let.pattern.text, s.Type("_"))
             )
             # Nothing can be said of the parts of an element until rustc knows its type.
             if (
@@ -149,11 +151,11 @@ class Layout:
             return []
         margin = indentation_at(self.text, owner.header.start)
         listed = "".join(
-            f"\n{textwrap.indent(_wrapped(each, len(margin) + 8), _STEP * 2)}," for each in invariants
+            f"\n{textwrap.indent(wrapped(each, len(margin) + 8), STEP * 2)}," for each in invariants
         )
         new_invariants, decreases = (
-            f"\n{_STEP}invariant{listed}" * bool(invariants),
-            f"\n{_STEP}decreases {measure}," * bool(measure),
+            f"\n{STEP}invariant{listed}" * bool(invariants),
+            f"\n{STEP}decreases {measure}," * bool(measure),
         )
         if not self._in_macro and not owner.clauses:
             return [
@@ -184,21 +186,8 @@ class Layout:
                 edits.append(self._edit(self._past_comment(offset), self._fitted(addition, margin)))
         return edits
 
-    def _slot(self, offset: int) -> int:
-        """The end of the statement before the offset, or else the place just inside the brace."""
-        block = self._block_at(offset)
-        return max(
-            (each.span.end for each in block.statements if each.span.end <= offset),
-            default=block.span.start + 1,
-        )
-
-    def _block_at(self, offset: int) -> s.Block:
-        return [
-            each for each in s.find(self.subject.body, s.Block) if each.span.start < offset < each.span.end
-        ][-1]
-
     def _insertion(self, slot: int, statements: Sequence[str]) -> list[Edit]:
-        block = self._block_at(slot)
+        block = self.subject.block_at(slot)
         outer = indentation_at(self.text, block.span.start)
         first = block.statements[0].span.start if block.statements else block.span.start
         margin = (
@@ -241,12 +230,12 @@ class Layout:
             or (self._in_macro and all(each.startswith("assert") for each in statements))
         ):
             return text
-        return _braced("proof" if self._in_macro else "proof!", statements)
+        return braced("proof" if self._in_macro else "proof!", statements)
 
     def _fitted(self, text: str, margin: str) -> str:
         return re.sub(
-            rf"\n((?:{_STEP})*)",
-            lambda found: f"\n{margin}{self._step * (len(found[1]) // len(_STEP))}",
+            rf"\n((?:{STEP})*)",
+            lambda found: f"\n{margin}{self._step * (len(found[1]) // len(STEP))}",
             text,
         )
 
@@ -267,110 +256,7 @@ def indentation_step(text: str, function: s.Function) -> str:
     for source in (function.body.span.of(text) if function.body else "", function.span.of(text)):
         if found := re.search(rf"\n{margin}(\t| {{2,8}})\S", source):
             return found[1]
-    return "\t" if "\n\t" in text else _STEP
-
-
-@dataclass(frozen=True)
-class _Plain:
-    kept: Collection[Addition]
-
-    def shows(self, addition: Addition) -> bool:
-        return addition in self.kept
-
-    def claim(self, addition: Addition) -> str:
-        return addition.text
-
-    def measure(self, choices: Sequence[Addition]) -> str:
-        return choices[0].text if choices else ""
-
-    def statements(self, hints: Sequence[Addition]) -> list[str]:
-        """Neighbours with one condition share an `if`."""
-        groups: list[tuple[str, list[str]]] = []
-        for hint in filter(self.shows, hints):
-            guards = [each.text for each in hint.parts(Part.GUARD) if self.shows(each)]
-            condition = " && ".join(_enclosed(each) if len(guards) > 1 else each for each in guards)
-            if not groups or groups[-1][0] != condition:
-                groups.append((condition, []))
-            groups[-1][1].append(_statement(hint, hint.text, self))
-        return [
-            each
-            for condition, some in groups
-            for each in ([_braced(f"if {condition}", some)] if condition else some)
-        ]
-
-
-@dataclass(frozen=True)
-class _Switched:
-    numbers: Mapping[Addition, int]
-
-    def shows(self, addition: Addition) -> bool:
-        return addition in self.numbers
-
-    def claim(self, addition: Addition) -> str:
-        return f"{self._switch(addition)} ==> ({addition.text})"
-
-    def measure(self, choices: Sequence[Addition]) -> str:
-        if len(choices) == 1:
-            return choices[0].text
-        return "".join(
-            f"if {self._switch(each)} {{ ({each.text}) as int }} else " for each in choices
-        ) + "{ 0int }" * bool(choices)
-
-    def statements(self, hints: Sequence[Addition]) -> list[str]:
-        found = []
-        for hint in filter(self.shows, hints):
-            # Nonlinear arithmetic has a query of its own, which must show whose it is.
-            text = re.sub(
-                r"^assert\((.*\) by \(nonlinear_arith\))$", rf"assert({self._switch(hint)} ==> (\1", hint.text
-            )
-            statement = _statement(
-                hint, text.replace(") by (nonlinear_arith)", ")) by (nonlinear_arith)"), self
-            )
-            guards = " && ".join(
-                f"({self.claim(each)})" for each in hint.parts(Part.GUARD) if self.shows(each)
-            )
-            found.append(
-                _braced(
-                    f"if {self._switch(hint)}",
-                    [_braced(f"if {guards}", [statement]) if guards else statement],
-                )
-            )
-        return found
-
-    def _switch(self, addition: Addition) -> str:
-        return f"{SWITCH}({self.numbers[addition]})"
-
-
-_Style = _Plain | _Switched
-
-
-def _statement(hint: Addition, text: str, style: _Style) -> str:
-    if text.startswith("assert forall"):
-        return _braced(f"{_wrapped(text, 8)} by", style.statements(hint.parts(Part.HINT)))
-    premises = [style.claim(each) for each in hint.parts(Part.PREMISE) if style.shows(each)]
-    return f"{text}\n{_STEP}requires {', '.join(premises)};" if premises else f"{text};"
-
-
-def _braced(head: str, statements: Sequence[str]) -> str:
-    return (
-        f"{head} {{\n{textwrap.indent(chr(10).join(statements), _STEP)}\n}}" if statements else f"{head} {{}}"
-    )
-
-
-def _enclosed(condition: str) -> str:
-    return f"({condition})" if re.search(r"\|\||==>|^forall|^exists", condition) else condition
-
-
-def _wrapped(claim: str, column: int) -> str:
-    """A long claim breaks before its last implication that still fits."""
-    breaks = [
-        each.start() for each in re.finditer(r" (==>|implies|<==>) ", claim) if each.start() < _WIDTH - column
-    ]
-    return (
-        claim
-        if column + len(claim) <= _WIDTH or not breaks
-        else f"{claim[: breaks[-1]]}\n{_STEP}{claim[breaks[-1] + 1 :]}"
-    )
+    return "\t" if "\n\t" in text else STEP
 
 
 def _reading_order(invariant: Addition) -> tuple[bool, bool, bool]:

@@ -73,6 +73,7 @@ def measures(setting: Setting) -> list[Term]:
     ]
     found += [t.plus(each, abs(cursor.step or 2)) for cursor in turn.cursors if (each := _distance(cursor))]
     found += [t.plus(*pair) for pair in combinations(turn.quantities[:4], 2)]
+    found += [t.minus(t.ZERO, each) for each in distances]
     return t.unique(found)
 
 
@@ -141,7 +142,8 @@ def _growth(quantity: Term, counter: Cursor, setting: Setting) -> Iterator[Guess
     ):
         if is_steady(rate):
             yield Guess(t.equal(*line(start, rate)))
-            return
+            if t.constant(rate) is not None:
+                return
     facts = turn_facts(setting)
     for side in (LOWER, UPPER):
         limits = [
@@ -186,7 +188,10 @@ def _plain_bounds(quantity: Term, setting: Setting) -> Iterator[Guess]:
     for claim in (event.claim for event in turn.events if event.is_safety):
         if isinstance(claim, s.Binary) and claim.operator == "<" and t.gap(claim.left, quantity) is not None:
             yield Guess(claim, is_cursor)
-            yield Guess(t.at_most(claim.left, claim.right), 1)
+            yield Guess(
+                t.at_most(claim.left, claim.right),
+                not any(each.term == quantity and not each.stop for each in turn.cursors),
+            )
     facts = turn_facts(setting)
     for side in (LOWER, UPPER) if not is_cursor else ():
         values = [(path, path.value(quantity)) for path in turn.paths if path.value(quantity) != quantity]
@@ -224,6 +229,10 @@ def _pairs(setting: Setting) -> Iterator[Guess]:
     for first, second in permutations(changed, 2):
         if first in irregular or second in irregular:
             yield Guess(t.at_most(first, second), 1)
+        if first in irregular and any(each.term == second and each.direction < 0 for each in turn.cursors):
+            yield Guess(
+                balanced(t.plus(changed[first], changed[second]), t.ZERO, "<="), 1, is_provisional=True
+            )
 
 
 def balanced(left: Term, right: Term, sign: str = "==") -> Term:

@@ -1,6 +1,5 @@
 """Everything that might go into the proof of one function, up to a level of boldness."""
 
-from collections.abc import Callable as Function
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -12,7 +11,7 @@ from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition, Part
 from lsp_prover.verus.search.arithmetic_hints import bit_vector_hints, nonlinear_hints
 from lsp_prover.verus.search.fronts import Guess
-from lsp_prover.verus.search.invariants import Invariants
+from lsp_prover.verus.search.invariants import Invariants, Test
 from lsp_prover.verus.search.lemma_calls import Callable, lemma_hints, lifted_hints
 from lsp_prover.verus.search.loops import Loops
 from lsp_prover.verus.search.numeric_invariants import measures
@@ -21,39 +20,36 @@ from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.theory import Definition
 from lsp_prover.verus.search.writing import text_of
 
-_MOST_INVARIANTS = (40, 80, 110)
 _MOST_MEASURES = (5, 16, 16)
 _MOST_GUESSES_HELPED = 24
 _MOST_HINTS_PER_SITE = 90
 # Verus starts a solver for each of these.
 _MOST_SIDE_QUERIES = 12
 
-MayHold = Function[[s.Loop, str], bool]
-"""False if a test has shown that the claim is no invariant of the loop."""
-
 
 @dataclass
 class Proposer:
     subject: Subject
     failures: Sequence[Span] = ()
-    may_hold: MayHold = lambda loop, claim: True
+    test: Test = lambda loop, claim: set()
     proved: set[tuple[int, str]] = field(default_factory=set)
     """The invariants that need no more help, each with the start of its loop."""
 
     def __post_init__(self) -> None:
         self._loops = Loops(self.subject)
-        self._invariants = Invariants(self._loops)
+        self._invariants = Invariants(self._loops, self.test)
 
     def propose(self, level: int, lemmas: Sequence[Callable]) -> list[Addition]:
         found: list[Addition] = []
         helped: dict[Span, list[Guess]] = {}
         for loop in self.subject.loops:
-            written = list(islice(self._written_guesses(loop, level), _MOST_INVARIANTS[level]))
-            found += [addition for _, addition in written]
+            guesses = self._invariants.guesses(loop, level)
+            found += [self._invariant(loop, *each, position) for position, each in enumerate(guesses.items())]
             ranked = sorted(
-                written, key=lambda pair: pair[0].level and (pair[1].at, pair[1].text) not in self.proved
+                guesses,
+                key=lambda each: bool(guesses[each].level) and (loop.span.start, each) not in self.proved,
             )
-            helped[loop.span] = t.unique(guess for guess, _ in ranked)[:_MOST_GUESSES_HELPED]
+            helped[loop.span] = [guesses[each] for each in ranked[:_MOST_GUESSES_HELPED]]
             if loop.kind != "for" and not s.clause_expressions(loop, "decreases"):
                 setting = self._loops.setting_of(loop)
                 found += _measures([text_of(each, setting.scope) for each in measures(setting)], loop, level)
@@ -89,19 +85,10 @@ class Proposer:
             if each.is_recursive and each.module is not None and scope.theory.shows_body_of(each)
         ]
 
-    def _written_guesses(self, loop: s.Loop, level: int) -> Iterator[tuple[Guess, Addition]]:
-        scope, seen = self._loops.setting_of(loop).scope, {""}
-        for position, guess in enumerate(self._invariants.guesses(loop, level)):
-            text = text_of(guess.term, scope)
-            if text not in seen and self.may_hold(loop, text):
-                seen.add(text)
-                cost = len(text) / 20 + position / 100 + 3 * ("_before" in text)
-                yield (
-                    guess,
-                    Addition(
-                        Part.INVARIANT, text, loop.span.start, guess.level, cost, method="loop invariants"
-                    ),
-                )
+    def _invariant(self, loop: s.Loop, text: str, guess: Guess, position: int) -> Addition:
+        needs_ghost = any(each.name in t.variables(guess.term) for each in self.subject.ghosts)
+        cost = len(text) / 20 + position / 100 + 3 * needs_ghost
+        return Addition(Part.INVARIANT, text, loop.span.start, guess.level, cost, method="loop invariants")
 
     def _hints(self, sites: list[Site], level: int, lemmas: Sequence[Callable]) -> Iterator[Addition]:
         subject, first = self.subject, self.subject.body.span.start + 1
@@ -112,8 +99,12 @@ class Proposer:
             else []
         )
         hypotheses = tuple(each for step in steps[:4] for each in induction.hypothesis(step, subject))
-        sites = [replace(each, known=each.known + hypotheses) for each in sites]
-        yield from (each for each in hints.definition_hints(start, sites) if each.level <= level)
+        sites = [replace(each, guesses=each.guesses + hypotheses) for each in sites]
+        yield from (
+            each
+            for each in hints.definition_hints(start, sites, has_loops=bool(subject.loops))
+            if each.level <= level
+        )
         yield from lifted_hints(start, sites, lemmas) if level else ()
         side_queries = _MOST_SIDE_QUERIES
         for site in sites:

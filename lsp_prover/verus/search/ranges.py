@@ -6,7 +6,7 @@ from itertools import islice, product
 
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import terms as t
-from lsp_prover.verus.search.scope import Scope, limits_of
+from lsp_prover.verus.search.scope import Scope, is_unsigned, limits_of
 from lsp_prover.verus.search.terms import Choice, Term
 
 UPPER, LOWER = 1, -1
@@ -82,6 +82,17 @@ def stated_bounds(atom: Term, side: int, facts: Sequence[Term]) -> Iterator[Term
             for own, other, bounded in ((claim.left, claim.right, way), (claim.right, claim.left, -way)):
                 if bounded in (side, 0) and (values := t.matched(own, atom, holes, {})) is not None:
                     yield t.plus(s.substitute(other, values), -side * (claim.operator in ("<", ">")))
+
+
+def is_evident(claim: Term, scope: Scope) -> bool:
+    """Whether it follows from the signs that types give."""
+    if not isinstance(claim, s.Binary) or claim.operator != "<=":
+        return False
+    slack = t.linear(claim.right) - t.linear(claim.left)
+    parts = slack.parts.items()
+    return slack.constant >= 0 and all(
+        times > 0 and is_unsigned(scope.type_of(each)) for each, times in parts
+    )
 
 
 def numeric(term: Term) -> int | None:

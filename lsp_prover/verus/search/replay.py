@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.system import processes
-from lsp_prover.verus.search.layout import SWITCH
+from lsp_prover.verus.search.styles import SWITCH
 
 _LABEL = r"%%location_label%%\d+"
 _SWITCH = rf"\([^\s()]*{SWITCH}\.\? \(I (\d+)\)\)"

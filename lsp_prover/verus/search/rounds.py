@@ -12,7 +12,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.compose import above
 from lsp_prover.verus.lemmas import Lemma
 from lsp_prover.verus.runner import Runner
-from lsp_prover.verus.search.additions import Addition, Part, with_descendants
+from lsp_prover.verus.search.additions import Part, with_descendants
 from lsp_prover.verus.search.conjectures import conjectures_about
 from lsp_prover.verus.search.experiments import (
     HELPER_FRAME,

@@ -66,7 +66,10 @@ def _pushes(whole: Term, setting: Setting) -> Iterator[Guess]:
     writes, before, size = turn.writes_to(whole), setting.on_entry(whole), setting.on_entry(t.length(whole))
     if writes.pushes == () or writes.updates:
         return
-    if size != t.ZERO:
+    if any(each.term == t.length(whole) and each.direction < 0 for each in turn.cursors):
+        yield Guess(t.equal(whole, t.part(before, t.ZERO, t.length(whole))))
+        yield Guess(t.equal(whole, t.part(before, t.minus(size, t.length(whole)), size)))
+    elif size != t.ZERO:
         yield Guess(t.for_all(t.ZERO, size, t.equal(s.Index(whole, K), element_of(before, K))))
     if writes.pushes and counter and counter.is_unit:
         first = t.plus(size, t.times(t.number(len(writes.pushes)), turns_taken(counter, setting)))
@@ -149,11 +152,15 @@ def _passed_over(cursor: Cursor, setting: Setting) -> Iterator[Guess]:
 def _kept_value(place: Term, counter: Cursor, setting: Setting) -> Iterator[Guess]:
     """For a flag, the best so far, or the value of the last turn."""
     turn, start = setting.turn, setting.on_entry(place)
-    if turn.scope.type_of(place) == BOOL and start in (t.TRUE, t.FALSE):
-        after = simplified(t.replaced(turn.merged(lambda path: path.value(place)), {place: start}))
-        if _follows_only(after, counter, setting):
-            front, claim = over_past_turns(after, counter, setting)
-            yield Guess(t.equal(place, (t.for_all if start == t.TRUE else t.for_some)(*front.done, claim)))
+    if turn.scope.type_of(place) == BOOL:
+        after = turn.merged(lambda path: path.value(place))
+        for resting, join, quantify in ((t.TRUE, "&&", t.for_all), (t.FALSE, "||", t.for_some)):
+            step, stuck = (
+                simplified(t.replaced(after, {place: each})) for each in (resting, t.opposite(resting))
+            )
+            if (start == resting or stuck == t.opposite(resting)) and _follows_only(step, counter, setting):
+                front, claim = over_past_turns(step, counter, setting)
+                yield Guess(t.equal(place, s.Binary(join, start, quantify(*front.done, claim))))
     replacing = [path for path in turn.paths if not t.occurs(place, path.value(place))]
     for path in replacing:
         value = path.value(place)

@@ -13,7 +13,8 @@ from lsp_prover.verus.search.fronts import Guess
 from lsp_prover.verus.search.loops import Loops, Setting
 from lsp_prover.verus.search.normalising import opened, unfolded
 from lsp_prover.verus.search.numeric_invariants import measures, turn_facts
-from lsp_prover.verus.search.scope import Scope, is_unsigned
+from lsp_prover.verus.search.ranges import is_evident
+from lsp_prover.verus.search.scope import Scope
 from lsp_prover.verus.search.simplifying import simplified
 from lsp_prover.verus.search.terms import Term
 from lsp_prover.verus.search.writing import text_of
@@ -36,8 +37,13 @@ class Site:
     offset: int
     scope: Scope
     goals: tuple[Goal, ...]
-    known: tuple[Term, ...] = ()
-    """What may hold here."""
+    facts: tuple[Term, ...] = ()
+    guesses: tuple[Term, ...] = ()
+    """What may hold here too."""
+
+    @property
+    def known(self) -> tuple[Term, ...]:
+        return (*self.guesses, *self.facts)
 
     @cached_property
     def parts(self) -> list[Term]:
@@ -99,7 +105,7 @@ class Site:
         tests = t.unique(
             each for condition in conditions for each in s.conjuncts(simplified(condition)) if each != t.TRUE
         )
-        tests = [each for each in tests if not _is_evident(each, self.scope)]
+        tests = [each for each in tests if not is_evident(each, self.scope)]
         guards = [
             Addition(Part.GUARD, text, level=level, cost=len(text)) for text in map(self.text, tests) if text
         ]
@@ -135,16 +141,18 @@ def sites_of(
     found = [
         site
         for loop in loops.subject.loops
-        for site in _around_loop(loops, loops.setting_of(loop), invariants[loop.span], stated[loop.span])
+        for site in _around_loop(loops, loops.setting_of(loop), invariants, stated[loop.span])
     ]
     return found + list(_before_statements(loops, invariants, failures))
 
 
 def _around_loop(
-    loops: Loops, setting: Setting, guesses: Sequence[Guess], stated: Sequence[Term]
+    loops: Loops, setting: Setting, invariants: Mapping[Span, Sequence[Guess]], stated: Sequence[Term]
 ) -> Iterator[Site]:
     subject, loop, turn = loops.subject, setting.loop, setting.turn
-    claims = [*stated, *(each.term for each in guesses)]
+    claims = [*stated, *(each.term for each in invariants[loop.span])]
+    outer = loops.around(loop.span)
+    inherited = [t.replaced(each.term, setting.ghosts) for each in invariants[outer.span]] if outer else []
 
     def goal(
         claim: Term, conditions: Iterable[Term], is_guess: bool = False, is_safety: bool = False
@@ -166,7 +174,13 @@ def _around_loop(
         for each in measures(setting)[:2]
         for path in turn.paths
     ]
-    yield Site(loop.body.span.start + 1, turn.scope, tuple(t.unique(goals)), (*claims, *turn_facts(setting)))
+    yield Site(
+        loop.body.span.start + 1,
+        turn.scope,
+        tuple(t.unique(goals)),
+        (*stated, *turn_facts(setting)),
+        (*claims, *inherited),
+    )
 
     statement, block = subject.statement_at(loop.span)
     entering = tuple(Goal(setting.on_entry(each), is_guess=each not in stated) for each in claims)
@@ -188,9 +202,10 @@ def _around_loop(
         if not is_value:
             yield Site(
                 statement.span.end,
-                subject.scope_at(statement.span.end),
+                subject.scope_after(statement),
                 tuple(after),
-                (*known, *setting.facts),
+                tuple(setting.facts),
+                tuple(known),
             )
 
 
@@ -220,7 +235,12 @@ def _before_statements(
             if is_failing and not isinstance(statement, s.Item):
                 offsets[statement.span.start] = own
     count = 0
+    after_loops = [
+        subject.statement_at(each.span)[0].span.end for each in subject.loops if each.kind != "loop"
+    ]
     for offset, span in offsets.items():
+        if subject.slot_at(offset) in after_loops:
+            continue
         around = loops.around(Span(offset, offset))
         is_in_tail = body.tail is not None and body.tail.span.contains(span) and not around
         events = [
@@ -236,7 +256,7 @@ def _before_statements(
                 if around
                 else []
             )
-            yield Site(offset, subject.scope_at(offset), goals, (*loops.known_at(offset), *known))
+            yield Site(offset, subject.scope_at(offset), goals, tuple(loops.known_at(offset)), tuple(known))
 
 
 def _holds_statements(block: s.Block, body: s.Block) -> bool:
@@ -272,12 +292,3 @@ def _conjuncts(goal: Goal) -> Iterator[Goal]:
                 yield from _conjuncts(replace(goal, claim=branch, conditions=(*goal.conditions, *conditions)))
         else:
             yield replace(goal, claim=claim)
-
-
-def _is_evident(claim: Term, scope: Scope) -> bool:
-    if not isinstance(claim, s.Binary) or claim.operator != "<=":
-        return False
-    slack = t.linear(claim.right) - t.linear(claim.left)
-    return slack.constant >= 0 and all(
-        times > 0 and is_unsigned(scope.type_of(each)) for each, times in slack.parts.items()
-    )

@@ -14,6 +14,7 @@ from lsp_prover.verus.search.scope import (
     Scope,
     bare,
     element_type,
+    is_integer,
     is_machine_integer,
     is_sequence,
     named,
@@ -50,6 +51,7 @@ class Subject:
         self.definition, self.function = definition, definition.function
         self.body = self.function.body or s.Block()
         self.loops = s.find(self.body, s.Loop)
+        self._blocks = s.find(self.body, s.Block)
         self.scope = scope_within(definition, Scope(theory, {}))
         self._words = {each.text for each in s.walk(self.function) if isinstance(each, s.Name | s.Pattern)}
         self._scopes: dict[int, Scope] = {}
@@ -125,6 +127,15 @@ class Subject:
             if isinstance(one, s.Statement) and isinstance(block, s.Block)
         ][-1]
 
+    def block_at(self, offset: int) -> s.Block:
+        return [each for each in self._blocks if each.span.start < offset < each.span.end][-1]
+
+    def slot_at(self, offset: int) -> int:
+        """The end of the statement before the offset, or else the place just inside the brace."""
+        block = self.block_at(offset)
+        ends = (each.span.end for each in block.statements if each.span.end <= offset)
+        return max(ends, default=block.span.start + 1)
+
     def is_mutable(self, name: str, offset: int) -> bool:
         binder = s.bindings_at(self.function, offset).get(name)
         return binder is None or _is_mutable(binder)
@@ -140,6 +151,11 @@ class Subject:
                     types[sweep.counter.text] = INT
             self._scopes[offset] = Scope(plain.theory, {**types, **plain.types}, plain.own_type, plain.late)
         return self._scopes[offset]
+
+    def scope_after(self, statement: s.Statement) -> Scope:
+        block = self.statement_at(statement.span)[1]
+        later = (each.span.start for each in block.statements if each.span.start >= statement.span.end)
+        return self.scope_at(next(later, block.span.end - 1))
 
     def sweep_of(self, loop: s.Loop) -> Sweep | None:
         if not loop.pattern or not loop.subject:
@@ -297,4 +313,4 @@ def _is_mutable(binder: s.Node) -> bool:
 
 
 def _as_ghost(type: s.Type) -> s.Type:
-    return viewed(type) if is_sequence(type) else INT if type == SOME_INTEGER else bare(type)
+    return viewed(type) if is_sequence(type) else INT if is_integer(type) else bare(type)

@@ -66,16 +66,13 @@ def triggers_in(body: Term, names: set[str]) -> list[Term]:
     parts = t.unique(each for each in _outside_closures(body) if _may_trigger(each))
     parts = [each for each in parts if t.variables(each) & names and not t.variables(each) & inner]
 
-    def rank(each: Term) -> tuple[bool, bool, bool, int, int]:
-        sums = [one for one in t.subterms(each) if isinstance(one, s.Binary) and t.variables(one) & names]
+    def rank(each: Term) -> tuple[int, ...]:
+        has_sums = any(isinstance(one, s.Binary) and t.variables(one) & names for one in t.subterms(each))
         feeds_itself = any(other != each and t.matched(each, other, names, {}) is not None for other in parts)
-        return (
-            isinstance(each, s.Binary),
-            feeds_itself,
-            bool(sums),
-            -len(t.variables(each) & names),
-            t.size(each),
-        )
+        # Unfolding a recursive function gives calls with less fuel, which a call as trigger would miss.
+        is_call = not any(isinstance(one, s.Index) for one in t.subterms(each))
+        covered = len(t.variables(each) & names)
+        return isinstance(each, s.Binary), has_sums, feeds_itself, -covered, is_call, t.size(each)
 
     return sorted(parts, key=rank)
 
@@ -191,7 +188,7 @@ class _Writer:
             if len(types) > 1 or SOME_INTEGER in types:
                 return s.Binary(sign, self.write(left, INT), self.write(right, INT))
         if sign in ARITHMETIC or sign in t.COMPARISONS - {"==", "!="}:
-            return s.Binary(sign, self._operand(left, sign), self._operand(right, sign))
+            return s.Binary(sign, self._operand(left, sign), self.write(right))
         if sign in BITWISE:
             type = self.scope.type_of(term)
             return s.Binary(
