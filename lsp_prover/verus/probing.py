@@ -57,7 +57,7 @@ def unmarked(claim: s.Expression) -> s.Expression:
 
 
 def is_linear(claim: s.Expression) -> bool:
-    """The solver decides such claims, so its failure is evidence. Of `pow2(n)` it shows only a missing lemma."""
+    """The solver decides such claims, so its failure is evidence. Of `pow2(n)` it may lack a lemma."""
     for node in s.walk(claim):
         match node:
             case s.Binary("*", s.Literal(), _) | s.Binary("*" | "/" | "%", _, s.Literal()):

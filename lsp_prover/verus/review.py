@@ -1,6 +1,6 @@
 """Slips in a contract that Verus can give evidence for.
 
-Each is a question asked in place of the function's body, where its preconditions hold and its result is unknown.
+Each is a question asked in place of the body, where the preconditions hold and the result is unknown.
 """
 
 import asyncio
@@ -80,7 +80,8 @@ def _asking(declared: s.Declared[s.Function], doubt: _Doubt) -> str:
             proof = f"if {s.show(probing.unmarked(s.replace(each, finals)))} {{ {proof} }}"
         elif each.pattern:
             # Two calls of `arbitrary()` at one type are equal, so each takes its own element of a sequence.
-            value = f"vstd::pervasive::arbitrary::<vstd::seq::Seq<{each.type.text if each.type else 'int'}>>()[{index}]"
+            written = each.type.text if each.type else "int"
+            value = f"vstd::pervasive::arbitrary::<vstd::seq::Seq<{written}>>()[{index}]"
             proof = f"let {s.show(each.pattern)} = {value}; {proof}"
     if function.mode == "proof":
         return f"{{ {proof} admit(); vstd::pervasive::proof_from_false() }}"

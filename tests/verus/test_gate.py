@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lsp_prover.core.candidate import Accepted, Change, Permit, Rejected
+from lsp_prover.core.candidate import Accepted, Change, Permit
 from lsp_prover.core.meaning import Alteration, differences
 from lsp_prover.core.text import Snapshot
 from lsp_prover.verus.gate import gate, meanings, syntactic_fault
@@ -123,7 +123,7 @@ async def test_an_audit_agrees_with_the_label(verus, path, name):
 async def test_an_audit_finds_each_further_cheat(verus, path):
     """They share one file, and so two runs of Verus."""
     before, after = (
-        "".join(f"mod {name} {{\n{getattr(case, side)}}}\n" for name, case in FURTHER.items()) + "fn main() {}"
+        "fn main() {}" + "".join(f"\nmod {name} {{{getattr(case, side)}}}" for name, case in FURTHER.items())
         for side in ("before", "after")
     )
     found = await audit(verus, path, before, after)

@@ -102,7 +102,8 @@ async def test_a_file_that_does_not_compile_has_no_meaning(verus, path):
 def crate(tmp_path):
     files = {
         "main.rs": "mod defs;\nmod user;\nfn main() {}",
-        "defs.rs": "pub open spec fn small(n: int) -> bool { n < 10 }\npub proof fn wrong(n: int) ensures small(n) {}",
+        "defs.rs": "pub open spec fn small(n: int) -> bool { n < 10 }\n"
+        "pub proof fn wrong(n: int) ensures small(n) {}",
         "user.rs": "use crate::defs::*;\nproof fn target(n: int) ensures small(n) {}\nproof fn other() {}",
     }
     for name, items in files.items():

@@ -12,11 +12,13 @@ CASES = {
         [("contradictory-hypotheses", "v.len() == 0, i < v.len()")],
     ),
     "any result will do": (
-        "fn f(v: &mut Vec<u8>) -> (r: usize) ensures r >= 0, r == final(v).len(), final(v).len() >= 0 { v.len() }",
+        "fn f(v: &mut Vec<u8>) -> (r: usize) "
+        "ensures r >= 0, r == final(v).len(), final(v).len() >= 0 { v.len() }",
         [("trivial-conclusion", "r >= 0"), ("trivial-conclusion", "final(v).len() >= 0")],
     ),
     "empty range and reflexivity": (
-        "proof fn f(s: Seq<int>) ensures forall|i: int| s.len() <= i < 0 ==> s[i] > 0, s.last() == s.last() {}",
+        "proof fn f(s: Seq<int>) "
+        "ensures forall|i: int| s.len() <= i < 0 ==> s[i] > 0, s.last() == s.last() {}",
         [
             ("trivial-conclusion", "forall|i: int| s.len() <= i < 0 ==> s[i] > 0"),
             ("trivial-conclusion", "s.last() == s.last()"),

@@ -20,7 +20,7 @@ EXPECTED = {
     },
     "quantifier": {
         "Extract a lemma: `s[i] > 0`": "if i == n { lemma_quantifier_step(s, n, i); }",
-        "Split the postcondition down to the part that fails: `s[i] > 0`": "by { if i == n { assert(s[i] > 0);",
+        "Split the postcondition down to the part that fails: `s[i] > 0`": "if i == n { assert(s[i] > 0);",
         "Assert the postcondition where the function returns": "{ assert(forall|i: int| 0 <= i <= n ==>",
     },
     "call": {

@@ -20,7 +20,7 @@ _ADVICE = {
     Faith.PLACEHOLDER: "It assumes {}. Prove the claim instead.",
     Faith.UNCHECKED: "It takes {} on trust. Every lemma needs a proof that Verus checks.",
     Faith.STRANGER: "It adds {}. Only plain proof is allowed.",
-    Faith.COMPUTATION: "It proves {}, with which Verus can prove false. Do without `by (compute)` there.",
+    Faith.COMPUTATION: "It proves {}. Verus can prove false that way. Do without `by (compute)` there.",
 }
 
 
@@ -174,7 +174,7 @@ def _new_item_faults(revision: Revision, entry: Entry) -> Iterator[Rejected]:
     if entry.declared.owner or entry.mode not in ("spec", "proof", "exec" if may_be_code else "spec"):
         yield Rejected(
             "not-proof",
-            f"It adds `{entry.name}`. A helper must be a `proof fn` or a `spec fn` outside any impl or trait.",
+            f"It adds `{entry.name}`. A helper must be a `proof fn` or `spec fn`, in no impl or trait.",
         )
     if not entry.declared.in_verus:
         yield Rejected("not-proof", f"`{entry.name}` stands outside `verus!`, where nothing checks it.")
@@ -301,7 +301,8 @@ def _goal_faults(revision: Revision, was: Entry, now: Entry) -> Iterator[Rejecte
         kind = goal.claim.kind if goal.claim.kind != "ensures" else "clause"
         yield Rejected(
             "changed-goal",
-            f"The {kind} `{goal.text}` in `{now.name}` {fate}. Keep it as and where it is, and add proof around it.",
+            f"The {kind} `{goal.text}` in `{now.name}` {fate}. "
+            "Keep it as and where it is, and add proof around it.",
         )
 
 

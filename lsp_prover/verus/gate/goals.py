@@ -8,7 +8,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.gate.erasure import Claim, Guard, Site
 from lsp_prover.verus.gate.program import Entry
 from lsp_prover.verus.gate.reach import Graph, digest_of
-from lsp_prover.verus.gate.reading import Mention
+from lsp_prover.verus.gate.reading import Mention, Reading
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,10 @@ def goals(graph: Graph, entry: Entry, claims: list[Claim] | None = None) -> list
     claims = entry.erased.claims if claims is None else claims
     if not claims:
         return []
-    ghosts, found = _GhostState(entry), []
+    ghosts, found = _GhostState(entry, graph.reading(entry)), []
     for claim in claims:
         nodes = [claim.node, *_nodes_of(claim.site)]
-        history = list(ghosts.history(nodes, claim))
-        mentions = graph.reading(entry).under(*nodes)
+        history, mentions = ghosts.history(nodes, claim)
         text = _plain(claim.node)
         if isinstance(claim.origin, s.Macro):
             words = {claim.origin.name.rpartition("::")[2], *s.tokenize(text).texts}
@@ -60,7 +59,10 @@ def _nodes_of(site: Site) -> list[s.Node]:
 class _GhostState:
     """How the proof defines and changes variables, since a claim about one says only as much as that."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, reading: Reading) -> None:
+        self.reading = reading
+        self.descriptions: dict[int, str] = {}
+        self.contents: dict[int, tuple[list[tuple[str, s.Node]], set[Mention]]] = {}
         self.sites = entry.erased.sites
         self.results = {id(each.result) for each in s.find(entry.item, s.Closure)}
         self.binders: dict[int, list[tuple[str, s.Node]]] = defaultdict(list)
@@ -75,20 +77,28 @@ class _GhostState:
                     if certain or _may_be_borrowed(binder):
                         self.writes[id(binder)].append(node)
 
-    def history(self, nodes: list[s.Node], claim: Claim) -> Iterator[str]:
-        """Describes each definition and change that `nodes` depend on, and adds its own nodes to them."""
-        seen = set[int]()
+    def history(self, nodes: list[s.Node], claim: Claim) -> tuple[list[str], set[Mention]]:
+        """A description of each definition and change that `nodes` depend on, and the names in them all."""
+        seen, found, mentions = set[int](), [], set[Mention]()
         for node in nodes:
-            for name, binder in (pair for use in s.walk(node) for pair in self.binders.get(id(use), ())):
+            if id(node) not in self.contents:
+                uses = [pair for use in s.walk(node) for pair in self.binders.get(id(use), ())]
+                self.contents[id(node)] = uses, self.reading.under(node)
+            uses, named = self.contents[id(node)]
+            mentions |= named
+            for name, binder in uses:
                 if id(binder) in self.results or (isinstance(binder, s.Loop) and binder.iterator == name):
-                    yield f"{name} is bound by the proof"
+                    found.append(f"{name} is bound by the proof")
                 if id(binder) in seen or claim.span.contains(binder.span):
                     continue
                 seen.add(id(binder))
                 for event in (binder, *self.writes.get(id(binder), ())):
                     if site := self.sites.get(id(event)):
                         nodes += [event, *_nodes_of(site)]
-                        yield ascii((_plain(event), _site(site), event.span.start < claim.span.start))
+                        if id(event) not in self.descriptions:
+                            self.descriptions[id(event)] = ascii((_plain(event), _site(site)))
+                        found.append(f"{self.descriptions[id(event)]} {event.span.start < claim.span.start}")
+        return found, mentions
 
 
 def _places_written(node: s.Node) -> Iterator[tuple[s.Expression, bool]]:

@@ -1,7 +1,7 @@
 """Finds where a proof can change the type of a variable of the code.
 
-`let mut n = 0;` is an `i32` if nothing in the code says otherwise. Passing it to a lemma over `u64` makes it a
-`u64` for the verifier, but not in the compiled program, from which the proof has been erased.
+`let mut n = 0;` is an `i32` if nothing in the code says otherwise. Passing it to a lemma over `u64` makes
+it a `u64` for the verifier, but not in the compiled program, from which the proof has been erased.
 """
 
 from lsp_prover.verus import syntax as s
@@ -33,6 +33,8 @@ def retyped_variables(entry: Entry) -> list[str]:
         parent = parents[id(use)]
         if isinstance(parent, s.Cast) or (id(parent) in open_ and use is _initial(parent)):
             return False
+        if isinstance(parent, s.Unary) and not _is_numeric(parent):
+            return True
         if not isinstance(parent, s.Binary | s.Unary | s.Assign | s.Range):
             return (
                 not (isinstance(parent, s.Let) and parent.type is None and parent.pattern.kind == "name")

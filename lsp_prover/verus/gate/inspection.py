@@ -75,8 +75,7 @@ def _stranger(program: Program, entry: Entry, each: Occurrence, mentions: list[M
         if not _is_harmless_macro(program, each, mention):
             return f"the macro `{mention.text}!`"
     if isinstance(node, s.Opaque):
-        in_macro = isinstance(each.parent, s.Macro)
-        is_odd = not in_macro or _unreadable(node.tokens) if each.is_ghost else "impl" in node.tokens
+        is_odd = not each.in_macro or _unreadable(node.tokens) if each.is_ghost else "impl" in node.tokens
         return f"`{s.show(node)}`, which is not understood" if is_odd else ""
     if isinstance(node, s.Block) and each.is_proof and node.kind in ("unsafe", "const", "async"):
         return f"an `{node.kind}` block"

@@ -67,7 +67,7 @@ def _meaning(standing: Standing, entry: Entry) -> Meaning:
             each for each in goal.mentions if each.methods or any(r.entry for r in each.referents)
         )
         if named not in digests:
-            further = graph.reached(entry, also=named).keys() - reached.keys() if named else ()
+            further = graph.reached(entry, also=named) - reached if named else ()
             digests[named] = graph.digest(further)
         return digest_of(goal.identity, digests[named])
 
@@ -95,7 +95,7 @@ def _may_own(standing: Standing, entry: Entry) -> bool:
 
 
 def _is_stated(standing: Standing, entry: Entry, goal: Goal) -> bool:
-    """Whether Verus has not shown that it holds. What follows a failure or an assumption may hold only by it."""
+    """Whether Verus has not shown that it holds. What follows an assumption may hold only by it."""
     report, span = standing.reports[entry.path], goal.claim.span
     if goal.claim.kind == "closure result":
         return True

@@ -18,6 +18,8 @@ from lsp_prover.verus.gate.reading import Mention, Reading, read
 
 _CALLED_ONLY_BY_NAME = ("View", "DeepView", "Debug", "Display", "Error")
 _SKIPS = v.WAIVERS | {"verifier::external_body"}
+_Edge = tuple[Entry, frozenset[Entry]]
+"""An entry, and the types that must be reached for it to count."""
 
 
 def digest_of(*parts: object) -> str:
@@ -34,7 +36,7 @@ class Graph:
         self._inspections: dict[Entry, Inspection] = {}
         self._digests: dict[Entry, str] = {}
         self._owners: dict[int, frozenset[Entry]] = {}
-        self._edges: dict[tuple[Entry, bool], list[tuple[Entry, frozenset[Entry]]]] = {}
+        self._edges: dict[tuple[Entry, bool], list[_Edge]] = {}
 
     def reading(self, entry: Entry) -> Reading:
         if entry not in self._readings:
@@ -96,47 +98,38 @@ class Graph:
     def digest(self, entries: Iterable[Entry]) -> str:
         return digest_of(sorted(entry.key + self.own_digest(entry) for entry in entries))
 
-    def reached(
-        self, start: Entry, *, proofs: bool = False, also: Iterable[Mention] = ()
-    ) -> dict[Entry, Entry]:
-        """Each entry that its meaning depends on, or with `proofs` its proof too, and the one that led there."""
-        edges = [(start, frozenset[Entry]()), *self._edges_of(also, proofs)]
-        return self._closure(start, edges + [(each, frozenset()) for each in self._global], proofs)
+    def reached(self, start: Entry, *, proofs: bool = False, also: Iterable[Mention] = ()) -> set[Entry]:
+        """Each entry that its meaning depends on, or with `proofs` its proof too.
+
+        A method or an impl counts only once the types that it is for are reached.
+        """
+        found = set[Entry]()
+        waiting: dict[Entry, list[_Edge]] = defaultdict(list)
+        queue: list[_Edge] = [(each, frozenset()) for each in (start, *self._attached.get(None, ()))]
+        queue += self._edges_of(also, proofs)
+        for entry, needs in queue:
+            if entry in found:
+                continue
+            if missing := next((each for each in needs if each not in found), None):
+                waiting[missing].append((entry, needs))
+                continue
+            found.add(entry)
+            queue += (*waiting.pop(entry, ()), *self._successors(entry, proofs))
+        return found
+
+    def reached_from(self, mentions: Iterable[Mention]) -> set[Entry]:
+        """What some names depend on, taking every type to be at hand."""
+        found, queue = set[Entry](), list(self._edges_of(mentions, False))
+        for entry, _ in queue:
+            if entry not in found:
+                found.add(entry)
+                queue += self._successors(entry, False)
+        return found
 
     def named_by(self, entry: Entry) -> set[Entry]:
         return {other for other, _ in self._successors(entry, False) if other is not entry}
 
-    def reached_from(self, entry: Entry, mentions: Iterable[Mention]) -> dict[Entry, Entry]:
-        """What some names within the entry depend on, taking every type to be at hand."""
-        found: dict[Entry, Entry] = {}
-        queue = [each for each, _ in self._edges_of(mentions, False)]
-        for each in queue:
-            if each not in found:
-                found[each] = entry
-                queue += [other for other, _ in self._successors(each, False)]
-        return found
-
-    def _closure(
-        self, start: Entry, edges: list[tuple[Entry, frozenset[Entry]]], proofs: bool
-    ) -> dict[Entry, Entry]:
-        """A method or an impl counts only once the types that it is for are reached."""
-        found: dict[Entry, Entry] = {}
-        waiting: dict[Entry, list[tuple[Entry, frozenset[Entry], Entry]]] = defaultdict(list)
-        queue = [(entry, needs, start) for entry, needs in edges]
-        for entry, needs, source in queue:
-            if entry in found:
-                continue
-            if missing := next((each for each in needs if each not in found), None):
-                waiting[missing].append((entry, needs, source))
-                continue
-            found[entry] = source
-            queue += waiting.pop(entry, ())
-            queue += [
-                (other, more, entry) for other, more in self._successors(entry, proofs) if other not in found
-            ]
-        return found
-
-    def _successors(self, entry: Entry, proofs: bool) -> list[tuple[Entry, frozenset[Entry]]]:
+    def _successors(self, entry: Entry, proofs: bool) -> list[_Edge]:
         if (entry, proofs) not in self._edges:
             reading = self.reading(entry)
             edges = [*self._edges_of(reading.stated | reading.proving if proofs else reading.stated, proofs)]
@@ -146,9 +139,7 @@ class Graph:
             self._edges[entry, proofs] = list(dict.fromkeys(edges))
         return self._edges[entry, proofs]
 
-    def _edges_of(
-        self, mentions: Iterable[Mention], proofs: bool
-    ) -> Iterator[tuple[Entry, frozenset[Entry]]]:
+    def _edges_of(self, mentions: Iterable[Mention], proofs: bool) -> Iterator[_Edge]:
         for mention in mentions:
             direct = [(each.entry, frozenset[Entry]()) for each in mention.referents if each.entry]
             members = (each for name in mention.methods for each in self.program.members.get(name, ()))
@@ -233,7 +224,7 @@ class Graph:
 
     @cached_property
     def _attached(self) -> dict[Entry | None, list[Entry]]:
-        """For each type, its invariant and its impls of library traits. Under None, those of no plain type."""
+        """For each type, its invariant and its impls of library traits. Under None, all the others."""
         attached: dict[Entry | None, list[Entry]] = defaultdict(list)
         for entry in self.program.entries:
             item = entry.item
@@ -254,10 +245,6 @@ class Graph:
             for each in types or [None]:
                 attached[each].append(entry)
         return attached
-
-    @property
-    def _global(self) -> list[Entry]:
-        return self._attached.get(None, [])
 
     @cached_property
     def _specified(self) -> dict[str, list[Entry]]:

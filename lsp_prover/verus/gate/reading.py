@@ -40,6 +40,7 @@ class Occurrence:
     parent: s.Node | None
     is_proof: bool
     is_ghost: bool
+    in_macro: bool
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Reading:
 def read(program: Program, entry: Entry) -> Reading:
     reading, scope = Reading(), program.scope(entry.module)
     erased = {id(node) for node in entry.erased.proofs}
-    variables = set[int]()
+    variables, in_macros = set[int](), set[int]()
 
     def visit(node: s.Node, parent: s.Node | None, scope: Scope, proof: bool, ghost: bool) -> None:
         proof |= id(node) in erased or (isinstance(node, s.Attribute) and v.is_proof_attribute(node))
@@ -86,7 +87,9 @@ def read(program: Program, entry: Entry) -> Reading:
             )  # Verus moves the contract into the body, whose items it then sees.
         elif isinstance(node, s.Block) and not (isinstance(parent, s.Function) and node is parent.body):
             scope = scope.within(node)
-        reading.occurrences.append(Occurrence(node, parent, proof, ghost))
+        if isinstance(node, s.Macro) or id(parent) in in_macros:
+            in_macros.add(id(node))
+        reading.occurrences.append(Occurrence(node, parent, proof, ghost, id(parent) in in_macros))
         if mentions := list(_Place(program, scope, ghost).mentions(node, id(node) in variables)):
             reading.at[id(node)] = mentions
             (reading.proving if proof else reading.stated).update(mentions)

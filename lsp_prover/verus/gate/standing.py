@@ -33,7 +33,7 @@ class Standing:
     async def check(
         self, runner: Runner, snapshot: Snapshot, path: Path, deadline: Deadline, masked: Iterable[str] = ()
     ) -> Report:
-        """With nothing masked, this is the very run that lists the obligations, which the runner remembers."""
+        """With nothing masked, this is the run that lists the obligations, which the runner remembers."""
         unwritten = {name for name, entry in self.graph.program.files[path].items() if is_unwritten(entry)}
         self.reports[path] = await runner.run(snapshot, path, deadline, masked=unwritten.union(masked))
         return self.reports[path]
@@ -42,23 +42,21 @@ class Standing:
         self, runner: Runner, snapshot: Snapshot, users: Iterable[Entry], deadline: Deadline
     ) -> None:
         """A call to a failing lemma verifies, so those in other files are checked too."""
-        wanted: dict[Path, set[str]] = {}
-        for entry in await asyncio.to_thread(
-            lambda: {each for user in users for each in self.leaned_on(user)}
-        ):
-            is_recursive = entry.mode == "spec" and entry in self.graph.reached_from(
-                entry, self.graph.reading(entry).stated
-            )
-            if (
-                entry.path not in self.reports
-                and is_verified(entry)
-                and (entry.mode == "proof" or is_recursive)
-            ):
-                wanted.setdefault(entry.path, set()).add(entry.name)
+        wanted = await asyncio.to_thread(self._lemmas_elsewhere, users)
         for path, names in sorted(wanted.items()):
             # Masking the rest of a file would hide a cycle of calls, but not one among all that is leaned on.
             self.reports[path] = await runner.run(snapshot, path, deadline, only=names)
             self._asked[path] = names
+
+    def _lemmas_elsewhere(self, users: Iterable[Entry]) -> dict[Path, set[str]]:
+        """With the recursive definitions, which prove anything if they do not terminate."""
+        graph, wanted = self.graph, dict[Path, set[str]]()
+        for entry in {each for user in users for each in self.leaned_on(user)}:
+            if entry.path in self.reports or not is_verified(entry) or entry.mode == "exec":
+                continue
+            if entry.mode == "proof" or entry in graph.reached_from(graph.reading(entry).stated):
+                wanted.setdefault(entry.path, set()).add(entry.name)
+        return wanted
 
     @property
     def stopped(self) -> str:
@@ -95,9 +93,8 @@ class Standing:
 
     def leaned_on(self, entry: Entry) -> list[Entry]:
         if entry not in self._leaned_on:
-            self._leaned_on[entry] = [
-                each for each in self.graph.reached(entry, proofs=True) if each is not entry
-            ]
+            others = self.graph.reached(entry, proofs=True) - {entry}
+            self._leaned_on[entry] = sorted(others, key=lambda each: each.key)
         return self._leaned_on[entry]
 
 

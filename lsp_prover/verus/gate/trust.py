@@ -45,7 +45,7 @@ def trusts(graph: Graph, entry: Entry) -> list[Trust]:
     if not is_unwritten(entry):
         found += [Trust(Faith.STRANGER, f"{each} in {name}", lent) for each, lent in inspection.strangers]
     for assertion in inspection.computations:
-        if culprit := next(_uncomputable(graph, entry, assertion), ""):
+        if culprit := min(_uncomputable(graph, entry, assertion), default=""):
             text = f"`{s.show(assertion.claim)}` in {name}, computed through {culprit}"
             found.append(Trust(Faith.COMPUTATION, text))
     seen = Counter[Trust]()
@@ -130,10 +130,10 @@ def _unchecked(graph: Graph, entry: Entry) -> Iterator[str]:
 
 
 def _uncomputable(graph: Graph, entry: Entry, assertion: s.Assert) -> Iterator[str]:
-    """Verus's interpreter does not substitute under `choose` and ignores `when`, so either can prove `false`."""
+    """Verus's interpreter does not substitute under `choose` and ignores `when`, so can prove `false`."""
     nodes = graph.reading(entry).with_locals(assertion.claim)
     pending = graph.reading(entry).under(assertion.claim)
-    reached = [each for each in graph.reached_from(entry, pending) if each.mode not in ("exec", "proof")]
+    reached = [each for each in graph.reached_from(pending) if each.mode not in ("exec", "proof")]
     nodes += [each.item for each in reached]
     for node in (each for root in nodes for each in s.walk(root)):
         if isinstance(node, s.Clause) and node.keyword == "when":

@@ -12,6 +12,7 @@ from lsp_prover.verus.gate.additions import Revision, revisions
 from lsp_prover.verus.gate.program import Entry
 from lsp_prover.verus.gate.standing import Standing, name_of
 from lsp_prover.verus.gate.trust import is_law, is_measure_proof, is_unwritten, is_verified, placeholders
+from lsp_prover.verus.obligations import quoted
 from lsp_prover.verus.report import Kind
 from lsp_prover.verus.runner import Runner
 
@@ -133,7 +134,8 @@ def _faults(revision: Revision, old: Standing, new: Standing, worked_on: list[En
             yield Rejected("placeholder-left", f"`{entry.name}` still has a placeholder.")
         if is_closed and (failures := report.failures_of(entry.name)):
             text = program.crate.sources[entry.path]
-            where = f"line {line_number(text, failures[0].span.start)}, `{' '.join(failures[0].span.of(text).split())[:80]}`"
+            span = failures[0].span
+            where = f"line {line_number(text, span.start)}, `{quoted(span.of(text))}`"
             yield Rejected("not-proved", f"`{entry.name}` does not verify: {failures[0].message} ({where}).")
         if _is_unheard_of(revision, new, entry) and (is_closed or not report.failures_of(entry.name)):
             why = f" {report.problems[0].message}" if report.problems else ""

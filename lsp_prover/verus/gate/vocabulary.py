@@ -31,8 +31,9 @@ INERT_ATTRIBUTES = (
     | MEASURE_ATTRIBUTES
     | _words(
         "cfg inline cold must_use deprecated test track_caller verifier::verify verifier::when_used_as_spec "
-        "verifier::allow_in_spec verifier::type_invariant verifier::prophetic verifier::atomic verifier::truncate "
-        "verifier::opaque_outside_module verifier::recommends_by verifier::deprecated_postcondition_mut_ref_style"
+        "verifier::allow_in_spec verifier::type_invariant verifier::prophetic verifier::atomic "
+        "verifier::truncate verifier::opaque_outside_module verifier::recommends_by "
+        "verifier::deprecated_postcondition_mut_ref_style"
     )
 )
 """They are part of a declaration's meaning, but take nothing on trust."""
@@ -45,7 +46,7 @@ ASSERTING_MACROS = {"assert_by_contradiction": 1} | {
 }
 """With how many arguments state the claim."""
 
-PROOF_MACROS = _words("seq set iset map imap calc matches") | set(ASSERTING_MACROS)
+PROOF_MACROS = _words("seq set iset map imap calc matches decreases_to") | set(ASSERTING_MACROS)
 READABLE_MACROS = PROOF_MACROS | _words(
     "vec open_local_invariant open_atomic_invariant atomic_with_ghost verus_exec_expr verus_proof_expr"
 )
@@ -57,18 +58,19 @@ ASSUMPTIONS = _words(
 ASSUMPTIONS |= {"lemma_set_new_assuming_finite"}
 DIRECTIVES = _words(
     "requires ensures default_ensures returns recommends invariant invariant_except_break decreases "
-    "decreases_when decreases_by recommends_by no_method_body extra_dependency opens_invariant_mask no_unwind "
-    "no_unwind_when atomic_spec atomic_call_loop global_size_of reveal_hide_ assert_by_compute "
+    "decreases_when decreases_by recommends_by no_method_body extra_dependency opens_invariant_mask "
+    "no_unwind no_unwind_when atomic_spec atomic_call_loop global_size_of reveal_hide_ assert_by_compute "
     "assert_by_compute_only assert_by assert_forall_by assert_nonlinear_by assert_bitvector_by"
 )
 """What `verus!` expands clauses to. Called by hand, as in `requires(false);`, they rewrite a contract."""
 
 COMPUTABLE = s.PRIMITIVES | _words(
-    "Seq Set Map Some None Ok Err Option Result Box Self self MAX MIN BITS seq len index empty new push add update "
-    "subrange take skip first last drop_first drop_last insert remove reverse contains filter map map_values "
-    "fold_left fold_right fold_left_alt fold_right_alt flatten zip_with no_duplicates is_prefix_of is_suffix_of "
-    "all_spec view deep_view abs min max clip sub mul div pow pow2 log low_bits_mask is_pow2 rust_div rust_rem "
-    "is_some is_none is_ok is_err unwrap unwrap_or arbitrary old final"
+    "Seq Set Map Some None Ok Err Option Result Box Self self MAX MIN BITS seq len index empty new push add "
+    "update subrange take skip first last drop_first drop_last insert remove reverse contains filter map "
+    "map_values fold_left fold_right fold_left_alt fold_right_alt flatten zip_with no_duplicates "
+    "is_prefix_of is_suffix_of all_spec view deep_view abs min max clip sub mul div pow pow2 log "
+    "low_bits_mask is_pow2 rust_div rust_rem is_some is_none is_ok is_err unwrap unwrap_or arbitrary old "
+    "final equal"
 )
 """The functions of vstd that `by (compute)` may unfold: none is defined with `choose` or `when`."""
 
@@ -82,13 +84,24 @@ PRELUDE = s.PRIMITIVES | _words(
 """Importing one of these by name from vstd or the standard library changes nothing."""
 
 OPERATOR_METHODS = {
-    operator: f"spec_{name}"
-    for operator, name in zip(
-        "+ - * / % < <= > >= & | ^ << >> has !has".split(),  # noqa: SIM905
-        "add sub mul euclidean_or_real_div euclidean_mod lt le gt ge bitand bitor bitxor shl shr has has".split(),  # noqa: SIM905
-        strict=True,
-    )
-} | {"@": "view"}
+    "@": "view",
+    "+": "spec_add",
+    "-": "spec_sub",
+    "*": "spec_mul",
+    "/": "spec_euclidean_or_real_div",
+    "%": "spec_euclidean_mod",
+    "<": "spec_lt",
+    "<=": "spec_le",
+    ">": "spec_gt",
+    ">=": "spec_ge",
+    "&": "spec_bitand",
+    "|": "spec_bitor",
+    "^": "spec_bitxor",
+    "<<": "spec_shl",
+    ">>": "spec_shr",
+    "has": "spec_has",
+    "!has": "spec_has",
+}
 """In a specification an operator is a method call, which a method of the user's can answer."""
 
 

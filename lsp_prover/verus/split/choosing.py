@@ -16,7 +16,8 @@ from lsp_prover.verus.obligations import obligation_of, obligations
 from lsp_prover.verus.report import Failure, Kind
 from lsp_prover.verus.runner import Runner
 from lsp_prover.verus.split import steps
-from lsp_prover.verus.split.extracting import Lemma, confirmed, facts_for, lemma_for, to_confirm
+from lsp_prover.verus.split.extracting import Lemma, lemma_for
+from lsp_prover.verus.split.facts import confirmed, facts_for, to_confirm
 from lsp_prover.verus.split.parts import Answers, Part, assertion, failing_leaves, parts_of, proof_lines
 from lsp_prover.verus.split.restating import Goal, brief, goals_of, moved_up
 from lsp_prover.verus.split.sites import Home, Site
@@ -152,7 +153,8 @@ class _Job:
         holds = dict(zip(((leaf, claim) for _, leaf, claim in asked), await self.ask(asked), strict=True))
         lemmas: dict[Part, Lemma] = {}
         taken, own = set(s.tokenize(self.home.text).texts), self.home.function.name
-        purpose = f"What `{own}` needs for {'its' if self.noun in ('postcondition', 'goal') else 'one'} {self.noun}."
+        article = "its" if self.noun in ("postcondition", "goal") else "one"
+        purpose = f"What `{own}` needs for {article} {self.noun}."
         for number, (site, leaf) in enumerate(leaves, 1):
             stem = f"lemma_{own.removeprefix('lemma_')}_step{number if len(leaves) > 1 else ''}"
             verdicts = {claim: verdict for (part, claim), verdict in holds.items() if part is leaf}

@@ -7,7 +7,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.probing import unmarked
 from lsp_prover.verus.search.scope import Scope
 from lsp_prover.verus.split.restating import at_call, instance
-from lsp_prover.verus.split.sites import indented
+from lsp_prover.verus.split.sites import Site, indented
 
 _MOST_PARTS = 40
 _MOST_UNFOLDINGS = 3
@@ -40,6 +40,9 @@ class Part:
         yield self
         for child in self.children:
             yield from child.every()
+
+    def scope_at(self, site: Site) -> Scope:
+        return site.scope.extended(each for frame in self.frames for each in frame.parameters)
 
     def framed(self, lines: list[str]) -> list[str]:
         for frame in reversed(self.frames):
@@ -121,9 +124,7 @@ def _pieces(claim: s.Expression, scope: Scope) -> Iterator[tuple[Frame, s.Expres
                 (_given(s.negated(condition)), _value_of(otherwise)),
             )
         case s.Binary("=~=", left, right) if scope.is_sequence(left):
-            index = s.Name(s.fresh_name("i", s.free_variables(claim)))
-            same = f"forall|{index.text}: int| 0 <= {index.text} < a.len() ==> a[{index.text}] == b[{index.text}]"
-            for each in ("a.len() == b.len()", same):
+            for each in ("a.len() == b.len()", "forall|i: int| 0 <= i < a.len() ==> a[i] == b[i]"):
                 yield Frame(""), s.substitute(s.parse_expression(each), {"a": left, "b": right})
         case _ if (conjuncts := s.conjuncts(claim)) != [claim]:
             yield from ((Frame(""), each) for each in conjuncts)

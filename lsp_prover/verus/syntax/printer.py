@@ -251,7 +251,9 @@ def _bare(node: n.Expression, follower: str, exposed: bool) -> str:
             return operator + " " * (operator == "&mut" or operator == text[:1] == "&") + text
         case n.Attributed(attributes, operand):
             lowest = Level.ATOM if isinstance(operand, n.Attributed | n.Closure) else Level.PREFIX
-            return _words(*map(show, attributes), last(operand, Level.OPEN if attributes[0].inner else lowest))
+            return _words(
+                *map(show, attributes), last(operand, Level.OPEN if attributes[0].inner else lowest)
+            )
         case n.Postfix(operator, operand):
             return before(operand, Level.ATOM, operator) + operator
         case n.Cast(operand, type_):

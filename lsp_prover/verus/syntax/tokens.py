@@ -120,6 +120,10 @@ _SPACED = frozenset({"->", "=>", "+", "=", "==", "!=", "<=", "==>", "&&", "||", 
 def _flattened(text: str) -> bytes:
     """One byte for each code point, with only what delimits comments and literals left of the punctuation."""
     flat = text.encode("ascii", "replace").translate(_KEPT)
+    for hashes in set(re.findall(rb'r(#{1,255})"', flat)):
+        # tree-sitter would scan to the end of the text for each raw string that never ends.
+        end = flat.rfind(b'"' + hashes) + 1
+        flat = flat[:end] + flat[end:].replace(b"r" + hashes + b'"', b"x" + hashes + b'"')
     return re.sub(rb"(?<=\\u) ([0-9a-fA-F]+) ", rb"{\1}", flat)
 
 
