@@ -1,6 +1,6 @@
 """Our own memory, and Lean's, after 500 and after 5,000 checks.
 
-Of every ten checks, eight try a proof, one lists the obligations of a new text, and one goes through the gate.
+Of every ten checks, eight try a proof, one lists the obligations of a new text, and one is the gate's.
 """
 
 import asyncio

@@ -153,8 +153,14 @@ class Pool:
 
     def _check_stopped(self, slot: _Slot, abandoned: set[int]) -> None:
         """The watchdog: heartbeats and cancellation do not stop everything."""
-        if abandoned & slot.document.abandoned_work():
-            slot.document.stuck = True
+        document = slot.document
+        if slot not in self._slots or not abandoned & document.abandoned_work():
+            return
+        # A request that only waited for the text is no reason to load the imports again.
+        if document.is_elaborating and (slot.borrowers or document.has_advanced_within(GRACE_SECONDS)):
+            asyncio.get_running_loop().call_later(GRACE_SECONDS, self._check_stopped, slot, abandoned)
+        else:
+            document.stuck = True
             if not slot.borrowers:
                 self._stop(slot, "Lean was stuck, and was stopped.")
 

@@ -3,6 +3,7 @@
 The checks run on a copy of the file that ends with the statement, so its proof plays no part.
 """
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.obligation import Declaration
 from lsp_prover.core.outcome import Finding
-from lsp_prover.core.text import Snapshot, Span
+from lsp_prover.core.text import Snapshot, Span, apply_edits
 from lsp_prover.lean.commands import PROOFS
 from lsp_prover.lean.compose import retract
 from lsp_prover.lean.counterexamples import contradictory_hypotheses, refute
@@ -68,22 +69,16 @@ async def review(
     pool: Pool, snapshot: Snapshot, declaration: Declaration, deadline: Deadline
 ) -> list[Finding]:
     path = declaration.path
-    if written_at(path, snapshot[path], declaration.span.start).command.keyword not in {
-        *PROOFS,
-        "def",
-        "abbrev",
-    }:
+    statement = await asyncio.to_thread(_statement, snapshot, declaration)
+    if statement is None:
         return []
-    text = snapshot.apply(retract(snapshot, declaration).edits)[path]
-    written = written_at(path, text, declaration.span.start)
-    statement = _Statement(text[: written.block.end], written, written.command.tokens[-1].start)
     findings, seconds = [], deadline.remaining
     try:
         # Loading the imports and reaching the statement are not part of the review's time.
         await pool.prepare(project_of(path))
         loading = Deadline.after(pool.settings.check_timeout)
         async with pool.open(path, statement.text, loading) as document:
-            await document.ready(written.block.start, loading)
+            await document.ready(statement.written.block.start, loading)
         async for finding in _findings(pool, statement, Deadline.after(seconds)):
             findings.append(finding)
     except NotReached:
@@ -94,6 +89,16 @@ async def review(
     except LeanFailure as failure:
         findings.append(statement.finding("not-reviewed", f"The review was not finished. {failure}", ""))
     return findings
+
+
+def _statement(snapshot: Snapshot, declaration: Declaration) -> _Statement | None:
+    path = declaration.path
+    written = written_at(path, snapshot[path], declaration.span.start)
+    if written.command.keyword not in {*PROOFS, "def", "abbrev"}:
+        return None
+    text = apply_edits(snapshot[path][: written.block.end], retract(snapshot, declaration).edits)
+    written = written_at(path, text, declaration.span.start)
+    return _Statement(text, written, written.command.tokens[-1].start)
 
 
 async def _findings(pool: Pool, statement: _Statement, deadline: Deadline) -> AsyncIterator[Finding]:

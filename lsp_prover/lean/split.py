@@ -1,5 +1,6 @@
 """Decomposes a goal with no model: one structural step, then a lemma for each goal that is left."""
 
+import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -85,7 +86,8 @@ async def _scaffolds(
                 continue
             goals = [Lifted(**goal) for answer in answers for goal in answer]
             if step.fewest_goals <= len(goals) <= _MOST_LEMMAS:
-                variants.append(_scaffold(snapshot, target, written, step, goals, scope))
+                scaffold = await asyncio.to_thread(_scaffold, snapshot, target, written, step, goals, scope)
+                variants.append(scaffold)
         choices.append(list(dict.fromkeys(variants)))
     return choices
 

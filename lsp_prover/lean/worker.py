@@ -6,8 +6,8 @@ started with, never builds them, and elaborates a new text only from the first c
 
 import asyncio
 import contextlib
-import os
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -46,19 +46,25 @@ class Message:
 class Document:
     """Offsets are those of the text that it was opened with."""
 
-    def __init__(self, process: asyncio.subprocess.Process, project: Project, path: Path, probe: Probe):
+    def __init__(
+        self, process: asyncio.subprocess.Process, project: Project, path: Path, probe: Probe, library: Path
+    ) -> None:
         self.project = project
         self.text = ""
         self.version = 0
         self.stuck = False
         """Whether cancelled work goes on running."""
         self.connection = Connection(process, self._on_notification)
+        self.is_elaborating = True
+        self._advanced_at: float | None = None  # None until the imports are loaded.
         self._probe = probe
+        self._library = library
         self._uri = path.as_uri()
         self._lines = LineIndex("")
         self._diagnostics: list[dict[str, Any]] = []
         self._fatal = False
         self._abandoned: set[int] = set()
+        self._started = time.time_ns()
         self._sources: dict[Path, tuple[int, int] | None] = {}
         if project.uses_lake:
             self._watch([project.root / name for name in CONFIGURATION])
@@ -77,7 +83,7 @@ class Document:
             env={"LEAN_PATH": search_path(probe.folders), "LAKE": str(lake), "LEAN_BACKTRACE": "0"},
             background=background,
         )
-        return cls(process, project, path, probe)
+        return cls(process, project, path, probe, toolchain.lean.resolve().parents[1] / "src" / "lean")
 
     @property
     def has_probe(self) -> bool:
@@ -151,6 +157,10 @@ class Document:
     def has_fresh_imports(self) -> bool:
         return all(_stamp(path) == stamp for path, stamp in self._sources.items())
 
+    def has_advanced_within(self, seconds: float) -> bool:
+        """Loading the imports counts as advancing."""
+        return self._advanced_at is None or time.monotonic() - self._advanced_at < seconds
+
     def abandoned_work(self) -> set[int]:
         """The requests that were cancelled, and that Lean has not let go of."""
         return self._abandoned.intersection(self.connection.pending)
@@ -212,13 +222,20 @@ class Document:
             self._diagnostics = params["diagnostics"]
         elif method == "$/lean/fileProgress":
             self._fatal = self._fatal or any(part.get("kind") == 2 for part in params["processing"])
-        elif method == "$/lean/importClosure" and self.project.uses_lake:
-            paths = (Path(url2pathname(urlparse(uri).path)) for uri in params["importClosure"])
-            self._watch([path for path in paths if not {".lake", "toolchains"} & set(path.parts)])
+            self.is_elaborating = bool(params["processing"])
+            self._advanced_at = self._advanced_at and time.monotonic()
+        elif method == "$/lean/importClosure":
+            self._advanced_at = time.monotonic()
+            uris = params["importClosure"] if self.project.uses_lake else []
+            paths = (Path(url2pathname(urlparse(uri).path)) for uri in uris)
+            self._watch([p for p in paths if ".lake" not in p.parts and not p.is_relative_to(self._library)])
 
     def _watch(self, paths: list[Path]) -> None:
-        library = f"{os.sep}src{os.sep}lean{os.sep}"
-        self._sources |= {path: _stamp(path) for path in paths if library not in str(path)}
+        for path in paths:
+            stamp = _stamp(path)
+            # Lean names its imports after it has loaded them, and one may have been saved in between.
+            is_newer = stamp is not None and self._started <= stamp[0] <= time.time_ns()
+            self._sources[path] = None if is_newer else stamp
 
     def _position(self, offset: int) -> dict[str, int]:
         line, character = self._lines.position(offset)

@@ -94,7 +94,7 @@ async def test_each_of_many_callers_gets_the_whole_answer_for_its_own_text(lean,
 
 
 async def test_an_import_that_a_lone_file_cannot_have(lean, lean_file):
-    with pytest.raises(CannotRun, match="outside a Lake project(?s:.*)Mathlib"):
+    with pytest.raises(CannotRun, match=r"outside a Lake project(?s:.*)Mathlib"):
         await survey(lean, lean_file, "import Mathlib\nexample : 1 = 1 := sorry")
 
 
@@ -117,6 +117,6 @@ async def test_imports_are_built_only_when_asked_and_never_used_stale(lean, tmp_
     found = await survey(lean, insertion, text)
     assert (found.problems, found.obligations[-1].goal) == ((), "⊢ added = 1")
 
-    with pytest.raises(CannotRun, match="Sorting.Missing|Sorting/Missing") as refusal:
+    with pytest.raises(CannotRun, match=r"Sorting[./]Missing") as refusal:
         await survey(lean, insertion, "import Sorting.Missing\n")
     assert refusal.value.code == "bad-import"

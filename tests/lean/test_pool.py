@@ -84,6 +84,18 @@ async def test_a_cancelled_call_leaves_no_work_running(lean, lean_file, monkeypa
     await ends(document.connection.process.pid)
 
 
+async def test_cancelling_a_wait_for_the_imports_keeps_the_worker(started, lean_file, monkeypatch):
+    monkeypatch.setattr(pools, "GRACE_SECONDS", 0.01)
+    lean = started()
+    async with lean.pool.open(lean_file, HOLE, soon()) as document:
+        waiting = asyncio.create_task(document.messages(soon()))
+        await asyncio.sleep(0)
+        waiting.cancel()
+        await asyncio.wait([waiting])
+    await asyncio.sleep(0.03)
+    assert not document.connection.ended
+
+
 async def test_recovery_after_a_stack_overflow(lean, lean_file):
     deep = "def deep : Nat → Nat | 0 => 0 | n + 1 => deep n + 1\n#eval deep 1000000000\n"
     with pytest.raises(CannotRun, match="stack overflow"):
@@ -131,7 +143,8 @@ async def test_lean_does_not_outlive_us(lean_file):
         from lsp_prover.core.settings import Settings
         from lsp_prover.lean.pool import Pool
         async def main():
-            async with Pool(Settings()).open(pathlib.Path({str(lean_file)!r}), {HANG!r}, Deadline.after(99)) as held:
+            path = pathlib.Path({str(lean_file)!r})
+            async with Pool(Settings()).open(path, {HANG!r}, Deadline.after(99)) as held:
                 print(held.connection.process.pid, flush=True)
                 await asyncio.sleep(999)
         asyncio.run(main())"""

@@ -14,7 +14,12 @@ async def review(lean, path, text):
 @pytest.mark.parametrize(
     ("text", "code", "at", "evidence"),
     [
-        ("theorem t (a : Nat) (h : a < 3) (g : 5 < a) : a = 9 := by omega", "contradictory-hypotheses", "t", "False"),
+        (
+            "theorem t (a : Nat) (h : a < 3) (g : 5 < a) : a = 9 := by omega",
+            "contradictory-hypotheses",
+            "t",
+            "False",
+        ),
         (F + "theorem t (a : Nat) : f a = f a := rfl", "trivial-conclusion", "t", "refl"),
         (F + "theorem t (a : Nat) : 0 ≤ f a := sorry", "trivial-conclusion", "t", "zero_le"),
         ("theorem t : ∃ n : Nat, n > 5 → n = 0 := sorry", "trivial-conclusion", "t", "absurd"),
@@ -52,6 +57,7 @@ async def test_a_slip_is_found(lean, lean_file, text, code, at, evidence):
         "variable {limit : Nat}\ntheorem t {count : Nat} (h : count < limit) : 0 < limit := sorry",
         "theorem t (a b : Nat) (h : b ≤ a) : a - b + b = a := sorry",
         "theorem t (a b : Nat) : a - b ≤ a := sorry",
+        "theorem t (n : Nat) : (List.range n).sum = n * (n - 1) / 2 := sorry",
         "theorem t (xs : List Nat) : ∀ i, i < xs.length - 1 → i + 1 < xs.length := sorry",
         "theorem t (a b : Nat) : b = 0 ∨ a % b < b := sorry",
         "theorem t (a b : Nat) : (if b = 0 then 0 else a / b) ≤ a / 1 := sorry",

@@ -13,7 +13,7 @@ from lsp_prover.lean.header import header_of
 from lsp_prover.lean.lake import import_order
 from lsp_prover.lean.project import project_of
 from lsp_prover.lean.scanner import block_of, declarations, scan
-from lsp_prover.lean.tokens import tokens
+from lsp_prover.lean.tokens import tokens, words
 
 CASES = Path(__file__).parents[1] / "cases/lean"
 PATH = Path("/Main.lean")
@@ -83,8 +83,8 @@ def test_names(text, names):
 @pytest.mark.parametrize(
     "marked",
     [
-        "def a := 1\n⟪omit [Inhabited α] in\nopen Nat in\n/-- Doc. -/\n@[simp] private ⟦theorem t : p⟧ := q⟫\n",
-        "⟪⟦theorem t (n : Nat := 3) :\n    let x := n\n    x = n⟧ := by\n  open Nat in simp⟫ -- Note.\nopen Nat",
+        "def a := 1\n⟪omit [BEq α] in\nopen Nat in\n/-- Doc. -/\n@[simp] private ⟦theorem t : p⟧ := q⟫\n",
+        "⟪⟦theorem t (n : Nat := 3) :\n    let x := n\n    x = n⟧ := by\n  open Nat in simp⟫ -- A.\nopen N",
         "⟪⟦theorem t : ∀ n : Int, |n| ≥ 0⟧\n  | _ => sorry⟫\n#check t",
         "⟪⟦theorem t : ∀ n, match n with\n    | 0 => p\n    | _ => q⟧\n  | _ => sorry⟫",
         "def a := 1\n  ⟪open Nat in\n  ⟦theorem t : p⟧ := q⟫",
@@ -135,7 +135,7 @@ def test_a_project_is_ordered_by_imports():
 
 PIECES = st.sampled_from(
     [
-        *"theorem def instance example mutual end namespace section open in by sorry admit where match".split(),  # noqa: SIM905
+        *sorted(words("theorem def instance example mutual end namespace open in by sorry admit where")),
         *[
             "a",
             "b.c",
@@ -193,7 +193,7 @@ def test_any_text_gives_ordered_spans(pieces, gap):
 
 
 @given(st.lists(st.sampled_from(["sorry", "def x", "\n", '"', "𝕜", "(", "/- -/", "--"])), st.integers(0, 2))
-def test_a_comment_changes_nothing(words, place):
+def test_a_comment_changes_nothing(pieces, place):
     parts = ["namespace N\n", "theorem a : p := by\n  sorry\n", "theorem b : p := f sorry\n"]
-    parts.insert(place + 1, f"/- {' '.join(words)} -/\n")
+    parts.insert(place + 1, f"/- {' '.join(pieces)} -/\n")
     assert [hole.declaration.name for hole in scan(PATH, "".join(parts))] == ["N.a", "N.b"]

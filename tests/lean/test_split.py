@@ -69,7 +69,8 @@ async def test_structure(lean, lean_file, text, label, expected):
             "xs[0] = xs[0]",
         ),
         (
-            "set_option autoImplicit false\ntheorem t.{u} {α : Type u} [BEq α] (x : α) : (x == x) = (x == x) := id sorry",
+            "set_option autoImplicit false\n"
+            "theorem t.{u} {α : Type u} [BEq α] (x : α) : (x == x) = (x == x) := id sorry",
             "t_step.{u} {α : Type u} [BEq α] (x : α)",
         ),
         (

@@ -73,6 +73,10 @@ where
       let some fact ← guard x | visit (body.instantiate1 x)
       assuming fact (visit (body.instantiate1 x))
   visitApplication (term : Expr) (around : Option (Expr × Expr)) : ReviewM Unit := do
+    -- Outside a comparison, what counts is the value of the whole sum or product.
+    let mut around := around
+    if around.isNone && [``HAdd.hAdd, ``HSub.hSub, ``HMul.hMul].any term.isAppOf && isNat (← inferType term) then
+      around := some (← mkEq (mkIntNatCast term) (← overIntegers term), mkConst ``True)
     match_expr term with
     | And a b => both a b a b
     | Or a b => both a b (mkNot a) (mkNot b)
