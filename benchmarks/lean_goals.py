@@ -137,7 +137,7 @@ def _accepts(path: Path, text: str, task: Task, seconds: float) -> bool:
 
 
 async def _time_warm(tasks: Sequence[Task], folder: Path) -> None:
-    """The first round warms the worker and the indices of both. A comment makes each text new to every cache."""
+    """The first round warms the worker and the indices. A comment makes each text new to every cache."""
     verifier = LeanVerifier(Settings())
     try:
         for turn in range(2):

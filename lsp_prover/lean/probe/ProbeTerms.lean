@@ -16,6 +16,8 @@ structure Encoder where
   types : Std.HashMap Expr Json := {}
   /-- Expanding `let`s can take exponential space. -/
   fuel : Nat := 4000
+  /-- The reader recurses over the tree. -/
+  depth : Nat := 0
 
 abbrev EncodeM := StateRefT Encoder MetaM
 
@@ -58,7 +60,10 @@ partial def encode (bound : Array Expr) (e : Expr) : EncodeM Json := do
   unless e.isLambda || e.isFVar do
     if let .forallE name domain _ info ← whnfR type then
       return ← encode bound (.lam name domain (e.app (.bvar 0)) info)
-  encodeWith bound e (← encodeType bound type)
+  let depth := (← get).depth
+  if depth > 90 then return node "%unknown" (← encodeType bound type)
+  modify ({ · with depth := depth + 1 })
+  encodeWith bound e (← encodeType bound type) <* modify ({ · with depth })
 
 partial def encodeFunction (bound : Array Expr) (x : Expr) (name : Name) (body : Array Expr → EncodeM Json) :
     EncodeM Json := do
@@ -122,20 +127,25 @@ partial def explicitArguments (e : Expr) : EncodeM (Array Expr) := do
 end
 
 def tree (e : Expr) : EncodeM Json := do
-  modify ({ · with fuel := ({} : Encoder).fuel })
+  modify fun state => { types := state.types }
   try encode #[] (← instantiateMVars e) catch _ => return node "%unknown" .null
 
 /-- A local with its type, or its statement if it is a hypothesis. -/
 def describeLocal (declaration : LocalDecl) : EncodeM Json := do
   let type ← instantiateMVars declaration.type
-  let isHypothesis ← isProp type
+  let (isHypothesis, isInstance) := (← isProp type, (← isClass? type).isSome)
+  -- `DecidableEq α` must not be unfolded, or it could not be stated again.
+  let described ←
+    if isHypothesis then tree type
+    else if isInstance && type.getAppFn.isConst then encodeWith #[] type .null
+    else encodeType #[] type
   return json% {
     index: $declaration.index, name: $(declaration.userName.eraseMacroScopes.toString),
     hidden: $(declaration.userName.hasMacroScopes ||
       ((← getLCtx).findFromUserName? declaration.userName).any (·.index != declaration.index)),
     explicit: $declaration.binderInfo.isExplicit, defined: $(declaration.isLet (allowNondep := true)),
-    "instance": $((← isClass? type).isSome), hypothesis: $isHypothesis,
-    type: $(← if isHypothesis then tree type else encodeType #[] type) }
+    "instance": $isInstance, hypothesis: $isHypothesis,
+    type: $described }
 
 def describeLocals (locals : Array Expr) : EncodeM (Array Json) :=
   locals.mapM fun x => do describeLocal (← x.fvarId!.getDecl)

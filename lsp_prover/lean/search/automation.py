@@ -1,4 +1,4 @@
-"""Calls to Lean's and Mathlib's automation that may close or simplify a goal, with the lemmas to give them."""
+"""Calls to Lean's and Mathlib's automation that may close or simplify a goal, with their lemmas."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from lsp_prover.lean.search import bridges
 from lsp_prover.lean.search.context import Fact, Move, Scope
 from lsp_prover.lean.search.goals import Session, View
+from lsp_prover.lean.search.induction import is_built
 from lsp_prover.lean.search.proofs import Tactic
 from lsp_prover.lean.search.terms import tree
 
@@ -18,7 +19,6 @@ OPTIONAL = {
     "tauto": 0.2, "gcongr": 0.2, "field_simp": 0.2, "abel": 0.2, "group": 0.1, "fun_prop": 0.1,
 }  # fmt: skip
 _ARITHMETIC = {"LT.lt", "LE.le", "GT.gt", "GE.ge", "Dvd.dvd", "Eq", "Ne"}
-_CONSTRUCTORS = ("List.cons", "List.nil", "Nat.succ", "Nat.zero", "Option.some", "Option.none")
 _SMALL = 60
 
 
@@ -47,7 +47,10 @@ def closers(session: Session, view: View, scope: Scope, *, is_divisible: bool) -
     symbols, size = session.symbols(view), session.size(view)
     cited = tuple(fact.pattern + fact.name for fact in _relevant(scope.facts, symbols))
     plain = _unfoldable(session, view, scope, "definition")
-    recursive = _unfoldable(session, view, scope, "recursive", "predicate")
+    recursive = _unfoldable(session, view, scope, "recursive")
+    # The rules of a predicate help to prove it, and elsewhere only make more instances.
+    rules = session.spell(name for name in view.of_kind("predicate") if name in tree.heads(view.target))
+    plain += rules
     extra, instances = bridges.for_grind(symbols), bridges.instances(session, view)
     lax = GRIND if any(fact.is_foreign for fact in scope.facts) else "grind"
 
@@ -65,8 +68,9 @@ def closers(session: Session, view: View, scope: Scope, *, is_divisible: bool) -
     is_first = scope.novelty >= 0.5
     if is_divisible:
         if not scope.is_tried:
-            yield grind(1, *usual, limit=900, is_first=is_first)
-            yield grind(0.15, *usual, *extra, limit=4000)
+            is_light = size < 2 * _SMALL or not scope.path
+            yield grind(1 if is_light else 0.1, *usual, limit=900, is_first=is_first and is_light)
+            yield grind(0.08, *usual, *extra, limit=4000)
         return
     yield grind(0.7 if scope.is_tried else 1.5, *usual, is_first=is_first and not scope.is_tried)
     if recursive and (cited or is_stuck):
@@ -99,6 +103,10 @@ def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     lemmas = (*plain, *session.spell(matching))
     after = replace(scope.without("simp"), novelty=0.6)
     command, weight = "simp_all" if view.hypotheses else "simp", 0.4 if size < _SMALL else 0.15
+    if any(
+        each.type.head == "Eq" and each.type.args[1].head == "HAppend.hAppend" for each in view.hypotheses
+    ):
+        weight = 1  # `simp` substitutes the pieces of the list, where `grind` would only note the equation.
     command += " +zetaDelta" * any(each.is_defined for each in view.locals)
 
     def simp(part: float, command: str, *lemmas: str) -> Move:
@@ -128,14 +136,10 @@ def _matches(session: Session, name: str) -> bool:
 
 
 def _can_step(session: Session, view: View) -> bool:
-    """Whether a recursive function or predicate is applied to a constructor."""
-    recursive = view.of_kind("recursive", "predicate")
-    types = tuple(f"{name}." for name in view.of_kind("type"))
+    """Whether a recursive function is applied to a constructor."""
+    recursive = view.of_kind("recursive")
     return any(
-        each.head in _CONSTRUCTORS
-        or (each.head.startswith(types) and each.head not in view.own)
-        or (each.head == "HAdd.hAdd" and each.args[1].head == "%number")
-        or (each.head == "%number" and (_matches(session, call.head) or view.own[call.head] == "predicate"))
+        is_built(view, each) or (each.head == "%number" and _matches(session, call.head))
         for formula in view.formulas
         for call in tree.walk(formula)
         if call.head in recursive

@@ -61,7 +61,7 @@ def candidates(setting: Setting) -> dict[Term, float]:
 
 
 def _difficulty(formula: Term, state: set[Term]) -> float:
-    """A step changes the state, and automation can follow that neither into a function nor far into a slice."""
+    """Automation can follow a change of state neither into a function nor far into a slice."""
     cost = float(formula.size)
     for part in tree.walk(formula):
         if part.head in ("List.take", "List.drop", "Array.extract") and tree.contains(part, *state):
@@ -74,11 +74,11 @@ def _difficulty(formula: Term, state: set[Term]) -> float:
 def _bounds(setting: Setting) -> Iterator[Term]:
     loop, parts = setting.loop, setting.parts
     moving = [*parts, *(setting.consumed[1:] if setting.consumed else ())]
-    own = [_magnitude(each) for each in moving if each.has_type("Nat", "Int", *tree.SEQUENCES)]
+    own = [magnitude(each) for each in moving if each.has_type("Nat", "Int", *tree.SEQUENCES)]
     compared = [side for each in _conditions(loop) if each.head in (*_ORDER, "Eq") for side in each.args]
     others = [
         *(
-            _magnitude(each)
+            magnitude(each)
             for each in (*setting.inputs, *parts.values())
             if each.has_type("Nat", "Int", *tree.SEQUENCES)
         ),
@@ -96,12 +96,10 @@ def _bounds(setting: Setting) -> Iterator[Term]:
             )
             yield claim("Eq", one, other)
             yield claim("Eq", one, tree.plus(other, tree.number(1, other.type)))
-    starts = {_magnitude(part): _magnitude(start) for part, start in parts.items() if _magnitude(part) in own}
+    starts = {magnitude(part): magnitude(start) for part, start in parts.items() if magnitude(part) in own}
     for one, other in combinations(starts, 2):
         if one.type == other.type:
-            total = tree.plus(starts[one], starts[other])
-            yield claim("Eq", tree.plus(one, other), total)
-            yield claim("Eq", tree.plus(starts[other], one), tree.plus(starts[one], other))
+            yield claim("Eq", tree.plus(one, other), tree.plus(starts[one], starts[other]))
     for part, start in parts.items():
         yield claim("Eq", part, start)
     yield from _conditions(loop)
@@ -402,5 +400,5 @@ def _numbers(setting: Setting) -> list[Term]:
     return [each for each in (*setting.strides, *setting.inputs) if each.type == NAT]
 
 
-def _magnitude(term: Term) -> Term:
+def magnitude(term: Term) -> Term:
     return tree.length(term) if term.has_type(*tree.SEQUENCES) else term

@@ -1,4 +1,4 @@
-"""Proves the guessed lemmas about each function that a goal reaches, callees first, and then the goal with them."""
+"""Proves guessed lemmas about each function that a goal reaches, callees first, and then the goal."""
 
 from dataclasses import replace
 
@@ -103,7 +103,9 @@ def _proved(
         novelty=0.05,
     )
     proof = yield from first([(1, search.prove(search, lemma_goal, inner))], _WORK_FOR_A_LEMMA)
-    return proof and replace(helper, proof=proof)
+    # What one of the user's lemmas gives at once is not worth saying again.
+    is_known = proof and not proof.children and any(fact.is_foreign for fact in scope.facts)
+    return replace(helper, proof=proof) if proof and not is_known else None
 
 
 def _guesser(session: Session, view: View) -> Guesser:

@@ -39,8 +39,6 @@ class Scope:
     """The keys of the goals above."""
     may_lean: bool = False
     """Whether a lemma that is still open may be used."""
-    may_invent: bool = True
-    """Whether helper lemmas may be made."""
     opaque: frozenset[str] = frozenset()
     """The functions that a lemma says all about, so that unfolding them is a waste."""
     is_tried: bool = False
@@ -79,7 +77,6 @@ class Search:
     stuck: dict[Goal, float] = field(default_factory=dict)
     """The open goals on which automation has failed, each with how far the proof had come."""
     helper_names: dict[str, str] = field(default_factory=dict)
-    lemmas: dict[tuple[str, frozenset[str]], Helper] = field(default_factory=dict)
 
     def follow(self, goal: Goal, scope: Scope, move: Move, helpers: Sequence[Helper] = ()) -> Attempt:
         """Makes the move, then proves the goals that it leaves."""
@@ -104,7 +101,7 @@ class Search:
         """States a helper, whose proof is yet to be found. `count` is how many names the binders have."""
         helper = Helper("", tuple(binders), conclusion, "")
         goal = yield from self.session.state(beside, helper.statement, count)
-        return goal and (replace(helper, name=self.name_for(name, helper.statement)), goal)
+        return (replace(helper, name=self.name_for(name, helper.statement)), goal) if goal else None
 
     def name_for(self, wish: str, statement: str) -> str:
         if statement not in self.helper_names:
@@ -130,7 +127,7 @@ class Search:
         return any(holds(*sample) is False for sample in samples(evaluator, variables, hypotheses, 25))
 
     def _finish(self, goal: Goal, scope: Scope, move: Move, result: Result) -> Attempt:
-        path, children = (*scope.path, goal.key), []
+        path, children = (*scope.path, goal.key), list[Proof]()
         if any(child.key in path for child in result.goals):
             return None
         if move.is_risky:

@@ -1,4 +1,4 @@
-"""Runs one search from start to end: finds a proof of each goal of the hole, shortens it, and writes it out."""
+"""Runs one search from start to end: proves each goal of the hole, shortens the proof, and writes it out."""
 
 import asyncio
 import contextlib
@@ -23,12 +23,15 @@ from lsp_prover.lean.scanner import written_at
 from lsp_prover.lean.search import proofs
 from lsp_prover.lean.search.automation import OPTIONAL
 from lsp_prover.lean.search.context import Attempt, Scope, Search
-from lsp_prover.lean.search.goals import Goal, Session, decode_goal
+from lsp_prover.lean.search.goals import Goal, Session, View, decode_goal
 from lsp_prover.lean.search.premises import Premises
 from lsp_prover.lean.search.proofs import Proof
 from lsp_prover.lean.search.prover import prove
 from lsp_prover.lean.search.schedule import Ask, Job, T, drive, first
 from lsp_prover.lean.search.shorten import Shortener
+from lsp_prover.lean.search.terms import tree
+from lsp_prover.lean.search.terms.definitions import Definition, Local
+from lsp_prover.lean.search.terms.tree import Term
 from lsp_prover.lean.worker import Document
 
 _LIBRARIES = (
@@ -152,11 +155,31 @@ def _prove_hole(search: Search, goal: Goal) -> Attempt:
     view = yield from search.session.view(goal)
     yield from search.premises.gather(view)
     names = [premise.name for premise in (yield from search.premises.nearby(view, 12, may_lean=True))]
-    if not (yield from search.premises.barred(names, may_lean=False)):
+    if not (unfinished := (yield from search.premises.barred(names, may_lean=False))):
         return (yield from prove(search, goal, Scope()))
-    # A helper of ours would only say again what an open lemma says.
-    alone = yield from first([(1, prove(search, goal, Scope(may_invent=False)))], _WORK_WITHOUT_OPEN_LEMMAS)
-    return alone or (yield from prove(search, goal, Scope(may_lean=True)))
+    # A guessed lemma would only say again what an open one says.
+    alone = prove(search, goal, Scope(spent=frozenset({"conjectures"})))
+    if proof := (yield from first([(1, alone)], _WORK_WITHOUT_OPEN_LEMMAS)):
+        return proof
+    yield from search.session.learn([], unfinished)
+    for name in unfinished:
+        statement = search.session.definitions.get(name, Definition()).statement
+        if statement and (yield from search.seems_false(_as_goal(statement))):
+            search.premises.forbid(name)
+    return (yield from prove(search, goal, Scope(may_lean=True)))
+
+
+def _as_goal(statement: Term) -> View:
+    context: list[Local] = []
+    while statement.head in ("%forall", "%implies"):
+        if statement.head == "%implies":
+            context.append(Local("_", statement.args[0], is_hypothesis=True))
+            statement = statement.args[1]
+            continue
+        parameter, statement = tree.opened(statement.args[0], [each.name for each in context])
+        if parameter.type and tree.contains(statement, parameter):
+            context.append(Local(parameter.data, parameter.type))
+    return View(tuple(context), statement, (), {})
 
 
 def _leans(search: Search, proof: Proof) -> Job[bool]:
@@ -165,7 +188,7 @@ def _leans(search: Search, proof: Proof) -> Job[bool]:
 
 
 def _find_misread(search: Search, found: Sequence[Proof], misread: set[Goal]) -> Job[None]:
-    """Notes the proofs whose terse text Lean may not read as we mean it: leaving out names can shift others."""
+    """Notes the proofs whose terse text Lean may misread: leaving out names can shift others."""
     helpers = [helper.proof for proof in found for helper in proofs.helpers_of(proof)]
     doubtful = [
         each for each in (*found, *helpers) if isinstance(each, Proof) and proofs.cites_new_names(each)

@@ -19,7 +19,7 @@ from lsp_prover.lean.search.terms.printing import show
 from lsp_prover.lean.search.terms.tree import Term
 
 _MOST_DEFINITIONS = 150
-_USUAL_NAMES = {"List": "xs", "Array": "xs", "String": "s", "Nat": "n"}
+_USUAL_NAMES = {"List": "xs", "Array": "xs", "Int": "x", "%var": "x"}
 
 
 @dataclass(frozen=True)
@@ -174,6 +174,11 @@ def decode_goal(answer: Mapping[str, Any], helpers: frozenset[str] = frozenset()
     return Goal(answer["key"], helpers, answer["number"], answer["tag"])
 
 
+def name_for_type(head: str) -> str:
+    initial = head.rpartition(".")[2][:1].lower()
+    return _USUAL_NAMES.get(head, initial if initial.isascii() and initial.isalpha() else "x")
+
+
 def _decode_result(answer: Mapping[str, Any], before: Goal, limit: int) -> Result | int:
     # Goals that share an unknown cannot be worked on apart.
     if "goals" not in answer or not all(goal["settled"] for goal in answer["goals"]):
@@ -201,8 +206,8 @@ def _suggested_name(local: Mapping[str, Any]) -> str:
     name: str = local["name"]
     if local["hypothesis"] and not local["instance"]:
         return "ih" if re.search(r"(^|_)ih\d*$", name) else name if re.fullmatch(r"h\w*", name) else "h"
-    if name in ("a", "x", "w", "head", "tail") or not re.fullmatch(r"[^\W\d_]\w*'*", name):
-        return _USUAL_NAMES.get(local["type"][0], "x")
+    if name in ("a", "w", "head", "tail") or not re.fullmatch(r"[^\W\d_]\w*'*", name):
+        return name_for_type(local["type"][0])
     return name
 
 

@@ -7,6 +7,7 @@ result is a permutation of, and which of the goal's properties it keeps.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from lsp_prover.lean.search.loops import LIBRARY_LOOPS
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.enumerate import Operator, enumerated, hole, operator
 from lsp_prover.lean.search.terms.evaluate import Evaluator
@@ -91,7 +92,7 @@ class Guesser:
                 if each.body.head == observer or left.type != PROP or each.body.type == PROP
             ]
             right = self._equal_to(left, allowed)
-            yield right and Guess((), _equation(left, right), prefix, suffix)
+            yield Guess((), _equation(left, right), prefix, suffix) if right else None
         if call.has_type("List") and tree.heads(*self.goal) & {"List.Perm", "List.isPerm", "List.count"}:
             builders = [
                 each
@@ -195,7 +196,9 @@ class Guesser:
         ):
             found += _usual_operators(type) if type else []
         found += _operators_from_body(subject, self.taken)
-        return [each for each in dict.fromkeys(found) if each.body.head not in self.solved]
+        # A function that is one fold would be found to equal that fold.
+        useless = {*self.solved, "ForIn.forIn", *(tree.heads(subject.body) & {*LIBRARY_LOOPS})}
+        return [each for each in dict.fromkeys(found) if each.body.head not in useless]
 
     def _calls(self, term: Term, name: str) -> bool:
         """Subjects come after those that they call."""

@@ -12,6 +12,7 @@ from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.definitions import Definition
 from lsp_prover.lean.search.terms.tree import Term
 
+_CONSTRUCTORS = ("List.cons", "List.nil", "Nat.succ", "Nat.zero", "Option.some", "Option.none")
 _ARITHMETIC = (
     "HAdd.hAdd",
     "HSub.hSub",
@@ -39,22 +40,22 @@ def inductions(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     )
     # A second induction is seldom what is missing.
     eagerness = 1 if scope.inductions > 1 else 0.1
-    recursive, variables = view.of_kind("recursive"), view.variables
-    in_target = tree.variables(view.target)
-    calls = [each for each in tree.subterms(*view.formulas) if each.head in recursive]
-    for rank, call in enumerate(each for each in calls if _can_follow(session, each)):
+    variables, in_target, calls = view.variables, tree.variables(view.target), calls_in(view)
+    for rank, call in enumerate(each for each in calls if can_follow(session, each)):
         command = f"fun_induction {written_out(session, call)}"
         weight = eagerness * (2 if tree.contains(view.target, call) else 0.7) / (1 + rank)
         name = f"induction along `{session.spellings[call.head]}`"
         yield Move(Tactic(command), weight, name, after.without("unfolded"))
-        if others := [each.data for each in variables if each in in_target and not tree.contains(call, each)]:
-            yield Move(Tactic(f"{command} generalizing {' '.join(others)}"), weight / 3, name, after)
+        if apart := [each.data for each in variables if each in in_target and not tree.contains(call, each)]:
+            yield Move(Tactic(f"{command} generalizing {' '.join(apart)}"), weight / 3, name, after)
     changing = {each for call in calls for n in varying(session, call.head) for each in call.args[n : n + 1]}
     for rank, (subject, interest) in enumerate(_subjects(session, view).most_common(3)):
         weight, name = eagerness * min(0.7, 0.15 * interest) / (1 + rank), f"induction on `{subject.data}`"
         others = [each for each in variables if each != subject and not each.has_type("%arrow")]
         needs_more = any(each in changing or each.has_type("Nat", "List") for each in others)
         yield Move(Tactic(f"induction {subject.data}"), weight / (2 if needs_more else 1), name, after)
+        if subject.has_type("Nat"):
+            yield Move(Tactic(f"induction {subject.data} using Nat.strongRecOn"), weight / 3, name, after)
         if others:
             command = f"induction {subject.data} generalizing {' '.join(each.data for each in others)}"
             yield Move(Tactic(command), weight / (1 if needs_more else 3), name, after)
@@ -95,15 +96,38 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         weight = eagerness * min(0.3, 0.05 * interest) / (1 + rank + depth)
         yield Move(Tactic(f"cases {subject.data}"), weight, "case splits", after)
     for hypothesis in view.hypotheses:
-        is_open = any(each.head == "%var" for each in hypothesis.type.args[-1:])
         if hypothesis.type.head in view.of_kind("predicate"):
-            yield Move(Tactic(f"cases {hypothesis.name}"), 0.15 if is_open else 0.5, "case splits", after)
+            yield Move(Tactic(f"cases {hypothesis.name}"), 0.15, "case splits", after)
     arrays = [each.data for each in view.variables if each.has_type("Array")]
     if arrays and "lists" not in scope.spent:
         command = "\n".join(f"obtain ⟨{name}⟩ := {name}" for name in arrays)
         yield Move(
             Tactic(command), 0.06 * eagerness, "arrays as lists", replace(after.without("lists"), novelty=0.3)
         )
+
+
+def inversion(view: View, scope: Scope) -> Move | None:
+    """Takes apart a hypothesis of an inductive predicate, if its argument says which rule made it."""
+    known = [each for each in view.hypotheses if each.type.head in view.of_kind("predicate")]
+    fitting = [each for each in known if any(is_built(view, argument) for argument in each.type.args)]
+    depth = sum(kind.startswith("inversion") for kind in scope.spent)
+    if not fitting or depth > 1:
+        return None
+    after = replace(scope, spent=scope.spent - {"simp"} | {f"inversion {depth}"}, novelty=1)
+    return Move(Tactic(f"cases {fitting[0].name}"), 1.5 / (1 + 3 * depth), "case splits", after)
+
+
+def is_built(view: View, term: Term) -> bool:
+    """Whether it starts with a constructor."""
+    is_own = term.head.rpartition(".")[0] in view.of_kind("type") and term.head not in view.own
+    return (
+        is_own or term.head in _CONSTRUCTORS or (term.head == "HAdd.hAdd" and term.args[1].head == "%number")
+    )
+
+
+def calls_in(view: View) -> list[Term]:
+    recursive = view.of_kind("recursive")
+    return [each for each in tree.subterms(*view.formulas) if each.head in recursive]
 
 
 def varying(session: Session, name: str) -> list[int]:
@@ -118,7 +142,7 @@ def varying(session: Session, name: str) -> list[int]:
     ]
 
 
-def _can_follow(session: Session, call: Term) -> bool:
+def can_follow(session: Session, call: Term) -> bool:
     """Functional induction forgets what an argument was, unless it is a variable."""
     changing = [
         each for position in varying(session, call.head) for each in call.args[position : position + 1]

@@ -1,19 +1,20 @@
 """Chooses an invariant by testing alone, so that Lean is asked only about one that is likely to work.
 
-A candidate must hold in every state that random runs reach. Then states are disturbed. One is a witness against
-the choice so far if it meets the choice and yet ends in a wrong result, or steps to a state that does not. The
-candidate that rules out most witnesses for its size is added, until none is left.
+A candidate must hold in every state that random runs reach. Then states are disturbed. One is a witness
+against the choice so far if it meets the choice and yet ends in a wrong result, or steps to a state that
+does not meet it. The candidate that rules out most witnesses for its cost is added, until none is left.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from lsp_prover.lean.search.candidates import Setting, candidates
+from lsp_prover.lean.search.candidates import Setting, candidates, magnitude
 from lsp_prover.lean.search.loops import Form, Loop
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.builtins import Value
 from lsp_prover.lean.search.terms.evaluate import Compiled, Evaluator, Unsupported
+from lsp_prover.lean.search.terms.relations import relations
 from lsp_prover.lean.search.terms.samples import Sample, Sampler, samples
 from lsp_prover.lean.search.terms.tree import Term
 
@@ -44,7 +45,7 @@ def invariants(
         trials = _Trials(evaluator, loop, goal, result, inputs, hypotheses, taken)
     except Unsupported:
         return
-    costs = candidates(trials.setting)
+    costs = {each: float(each.size) for each in trials.relations()} | candidates(trials.setting)
     tests = trials.surviving(sorted(costs, key=lambda each: costs[each]))
     strides = trials.setting.strides
     bounds = [
@@ -74,8 +75,8 @@ def invariants(
         if is_enough:
             yield from offer(chosen)
             # Tests may show that a bound can be done without, where a proof would be easier with it.
-            if not ban and loop.form is Form.FUNCTION:
-                yield from offer(tree.unique([*bounds[:1], *chosen]))
+            if len(offered) == 2 and loop.form is Form.FUNCTION:
+                yield from offer(tree.unique([*bounds[:1], *offered[0]]))
         bans += [ban | {each} for each in sorted(chosen, key=lambda each: -costs[each])]
 
 
@@ -159,6 +160,13 @@ class _Trials:
             for state, after in self._disturbed
             if all(test(*state) for test in tests) and not (after and all(test(*after) for test in tests))
         ]
+
+    def relations(self) -> Iterator[Term]:
+        values = (*self.setting.inputs, *(self.setting.consumed or ())[1:], *self.setting.parts)
+        numbers = [magnitude(each) for each in values if each.has_type("Nat", "Int", *tree.SEQUENCES)]
+        tests = [self._needed(each, self._variables) for each in numbers]
+        rows = [[test(*state) for test in tests] for state in self._reached[:: 1 + len(self._reached) // 60]]
+        return relations(numbers, rows)
 
     def measure(self) -> Term | None:
         numbers = [each for each in self.setting.parts if each.has_type("Nat", "Int")]

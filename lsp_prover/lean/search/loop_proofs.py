@@ -23,7 +23,8 @@ _LOWERING = {
     "String.foldl": ("String.foldl_eq_foldl_toList",),
     "ForIn.forIn": (
         "← Array.forIn_toList", "Std.Legacy.Range.forIn_eq_forIn_range'", "Std.Legacy.Range.size",
-        "String.forIn_eq_forIn_toList", "Nat.add_sub_cancel", "Nat.div_one", "Nat.sub_zero", "Id.run_bind", "Id.run_pure",
+        "String.forIn_eq_forIn_toList", "Nat.add_sub_cancel", "Nat.div_one", "Nat.sub_zero",
+        "Id.run_bind", "Id.run_pure",
     ),
 }  # fmt: skip
 
@@ -44,7 +45,7 @@ _FOR = Helper(
         "(inv : Nat → β → Prop)", "(h : (forIn xs init f).run = result)", "(start : inv 0 init)",
         "(step : ∀ i (_ : i < xs.length) b c, inv i b → (f xs[i] b).run = .yield c → inv (i + 1) c)",
     ),
-    "inv xs.length result ∨ ∃ (i : Nat) (_ : i < xs.length) (b : β), inv i b ∧ (f xs[i] b).run = .done result",
+    "inv xs.length result ∨ ∃ (i : Nat) (_ : i < xs.length), ∃ b, inv i b ∧ (f xs[i] b).run = .done result",
     """induction xs generalizing init inv with
 | nil => simp_all
 | cons x xs ih =>
@@ -109,7 +110,7 @@ def route(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt | Non
 
 
 def _summary(session: Session, view: View, scope: Scope, call: Term, others: Sequence[Term]) -> Move | None:
-    """Of several loops, first proves what the goal says of one alone, and then forgets how its result came about."""
+    """Of several loops, proves what the goal says of one alone, and then forgets where its result is from."""
     parts = tree.conjuncts(session.unfolded(view, view.target))
     alone = [each for each in parts if tree.contains(each, call) and not tree.contains(each, *others)]
     if not (others and alone):
@@ -214,7 +215,7 @@ def _by_lemma(
 def _by_rule(
     search: Search, goal: Goal, view: View, scope: Scope, loop: Loop, invariant: Invariant
 ) -> Attempt:
-    """A lemma that is the same for every loop of the form takes the invariant, so the body is never printed."""
+    """One lemma for every loop of the form takes the invariant, so the body is never printed."""
     session = search.session
     rule = {Form.FOLD: _FOLD, Form.FOR: _FOR, Form.WHILE: _WHILE}[loop.form]
     if search.premises.has(rule.name):

@@ -1,4 +1,4 @@
-"""Tail recursion, folds, `for` and `while`, all seen as one thing: a state, and a step that goes on or stops."""
+"""Tail recursion, folds, `for` and `while` as one thing: a state, and a step that goes on or stops."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass

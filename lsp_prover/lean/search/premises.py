@@ -23,10 +23,14 @@ from lsp_prover.system.folders import cache_folder
 
 _FORMAT = 1
 _MOST_ROOTS = 5
+_PLAIN_TYPES = ("Lean.", "PUnit", "ForInStep")
 _PLUMBING = re.compile(
     r"(.*\.)?inst[A-Z].*|.*\.to[A-Z]\w*(Elem\??|Eq|Monad|Functor|Pure|Bind)|.*\.dec[A-Z]\w*|.*\.match_\d+|.*_proof.*"
     r"|Eq|Ne|Iff|And|Or|Not|Exists|True|False|OfNat.ofNat|Bool(\.true|\.false)?|Decidable.*|autoParam|optParam"
     r"|(Lawful|Equiv)?BEq|Inhabited|%.*|\[anonymous\]"
+)
+_GENERATED = re.compile(
+    r"^Lean\.|\.(Internal|Linear|brecOn|below)\b|\.(inj|injEq|sizeOf_spec|eq_def|eq_\d+|ofNat_\w*[cC]torIdx)$"
 )
 _SYNONYMS = {"GE.ge": "LE.le", "GT.gt": "LT.lt", "Nat.succ": "HAdd.hAdd"}
 
@@ -62,8 +66,11 @@ class Premises:
         for each in found["theorems"]:
             premise = _premise(each["outline"])
             self._session.spellings[premise.name] = each["spelling"]
-            if _public(premise.name) not in self._avoid:
+            if _public(premise.name) not in self._avoid and not _GENERATED.search(premise.name):
                 self.own.append(premise)
+
+    def forbid(self, name: str) -> None:
+        self._avoid |= {_public(name)}
 
     def has(self, spelling: str) -> bool:
         """Whether one of the user's lemmas goes by this name here."""
@@ -90,7 +97,11 @@ class Premises:
     def from_library(self, view: View, count: int) -> Job[list[Premise]]:
         symbols = symbols_of(view)
         types = Counter(part.type.head for term in view.formulas for part in tree.walk(term) if part.type)
-        roots = [root for root, _ in types.most_common() if root in symbols and root not in view.own]
+        roots = [
+            root
+            for root, _ in types.most_common()
+            if root in symbols - {*view.own} and not root.startswith(_PLAIN_TYPES)
+        ]
         indices = []
         for root in dict.fromkeys(root.split(".")[0] for root in roots[:_MOST_ROOTS]):
             indices.append((yield from self._index(root)))
@@ -153,7 +164,7 @@ def _stored_index(path: Path) -> _Index:
 
 
 def _index_of(outlines: Sequence[Any]) -> _Index:
-    premises = [_premise(outline) for outline in outlines]
+    premises = [_premise(outline) for outline in outlines if not _GENERATED.search(outline[0])]
     return _Index(premises, Counter(symbol for premise in premises for symbol in premise.symbols))
 
 

@@ -139,7 +139,7 @@ def _after_naming(proof: Proof, terse: bool) -> str:
         is_short = "\n" not in tactic and len(tactic) + len(bodies[0]) < _WIDTH - 10
         return f"{tactic} <;> {bodies[0]}" if is_short else f"{tactic}\nall_goals {bodies[0]}"
     tags = [child.goal.tag.rpartition(".")[2] for child in children]
-    if re.match(r"(fun_)?(induction|cases) ", tactic) and len(set(tags)) == len(tags):
+    if re.fullmatch(r"(fun_)?(induction|cases) .*", tactic) and len(set(tags)) == len(tags):
         return "\n".join([f"{tactic} with", *_alternatives(children, tags, bodies)])
     labels = [f"next {' '.join(each)} =>" if each else "·" for each in names]
     return "\n".join([tactic, *map(_block, labels, bodies)])
@@ -151,7 +151,7 @@ def _alternatives(children: Sequence[Proof], tags: Sequence[str], bodies: Sequen
     for child, tag, body in zip(children, tags, bodies, strict=True):
         if names := _needed_names(child):
             padding = ["_"] * (len(child.renamed) - len(names))
-            yield _block(f"| {' '.join([tag, *padding, *names])} =>", body)
+            yield _block(f"| {re.sub('( _)+$', '', ' '.join([tag, *padding, *names]))} =>", body)
         elif body != usual:
             yield _block(f"| {tag} =>", body)
     if usual:

@@ -17,10 +17,9 @@ def prove(search: Search, goal: Goal, scope: Scope) -> Attempt:
     view = yield from session.view(goal)
     tactics = automation.quick(session, view, scope)
     results = yield from session.run_each(goal, [str(each) for each in tactics], _QUICK_LIMIT)
-    for tactic in tactics:
-        if str(tactic) in results and not results[str(tactic)].goals:
-            if proof := (yield from search.follow(goal, scope, Move(tactic, 1, "", limit=_QUICK_LIMIT))):
-                return proof
+    for tactic in (each for each in tactics if str(each) in results):
+        if proof := (yield from search.follow(goal, scope, Move(tactic, 1, "", limit=_QUICK_LIMIT))):
+            return proof
     if len(scope.path) > _DEEPEST:
         return None
     yield from session.learn([], view.of_kind("definition", "reducible", "recursive", "predicate"))
@@ -34,19 +33,18 @@ def prove(search: Search, goal: Goal, scope: Scope) -> Attempt:
 
 def _routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
     """Where a loop is in the way, an invariant is by far the likeliest route."""
-    session, loop = search.session, None
-    if scope.may_invent:
-        subjects = [] if "conjectures" in scope.spent else conjectures.subjects(session, view)
-        loop = loop_proofs.route(search, goal, view, scope.without("conjectures"))
-        if subjects:
-            is_all_loops = loop and all(
-                loops.is_tail_recursive(session, name) or view.own[name] != "recursive" for name in subjects
-            )
-            yield 0.08 if is_all_loops else 0.8, conjectures.by_conjectures(search, goal, view, scope)
-    scope = scope.without("conjectures")
+    session, later = search.session, scope.without("conjectures")
+    loop = loop_proofs.route(search, goal, view, later)
+    if "conjectures" not in scope.spent and (subjects := conjectures.subjects(session, view)):
+        recursive = [name for name in subjects if view.own[name] == "recursive"]
+        is_all_loops = loop and all(loops.is_tail_recursive(session, name) for name in recursive)
+        yield 0.1 if is_all_loops else 0.8, conjectures.by_conjectures(search, goal, view, scope)
     if loop:
         yield 1, loop
-    yield 0.1 if loop else 1, _by_plain_routes(search, goal, view, scope.without("loops") if loop else scope)
+        later = replace(later.without("loops"), novelty=min(0.4, scope.novelty))
+    # A loop that starts from variables needs no invariant, if plain induction will do at all.
+    is_general = any(induction.can_follow(session, call) for call in induction.calls_in(view))
+    yield 0.1 if loop and not is_general else 1, _by_plain_routes(search, goal, view, later)
 
 
 def _by_plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
@@ -56,9 +54,9 @@ def _by_plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> At
 def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tuple[float, Attempt]]:
     session = search.session
     moves = list(structure.applications(session, view, scope))
-    is_assumed = any(move.weight >= 1 for move in moves)
+    is_assumed = any(move.weight > 1 for move in moves)
     opening = None if is_assumed else structure.opening(session, view, scope)
-    is_divisible = is_assumed or opening is not None or structure.is_compound(view.target)
+    is_divisible = is_assumed or opening is not None or structure.is_compound(view)
     hopeful = replace(scope, novelty=0.2 * scope.novelty) if structure.is_slippery(view) else scope
     moves += automation.closers(session, view, hopeful, is_divisible=is_divisible)
     if opening:
@@ -68,6 +66,7 @@ def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Itera
         moves += induction.generalisations(session, view, scope)
         scope = scope.without("induction")
         moves += structure.splits(session, view, scope)
+        moves += filter(None, [induction.inversion(view, scope)])
         moves += induction.case_splits(session, view, scope) if not is_divisible else ()
         moves += structure.specialisations(session, view, scope)
         if view.target.head == "Exists":

@@ -1,11 +1,12 @@
 """Best-first scheduling for strategies that are written as plain generators.
 
-A strategy yields what it wants: an answer from Lean, or a race between other strategies. The runners of a race
-divide its work by their weights, and the one that has had least for its weight goes next. Work is counted in
-thousands of heartbeats, so the order does not depend on the speed of the machine.
+A strategy yields what it wants: an answer from Lean, or a race between other strategies. The runners of a
+race divide its work by their weights, and the one that has had least for its weight goes next. Work is
+counted in thousands of heartbeats, so the order does not depend on the speed of the machine.
 """
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -45,7 +46,7 @@ Send = Callable[[Ask], Awaitable[tuple[Any, float]]]
 _START = 100
 """What a runner is expected to cost before it has said anything."""
 _REFUND = 0.7
-"""The part of the work on a race that is forgiven once it is won, so that a branch which is getting on goes on."""
+"""The part of a race's work that is forgiven once it is won, so that a branch that gets on goes on."""
 
 
 def first(runners: Sequence[tuple[float, Job[T | None]]], limit: float = float("inf")) -> Job[T | None]:
@@ -58,6 +59,11 @@ async def drive(job: Job[T], send: Send, width: Callable[[], int], deadline: Dea
     """Runs a job with up to `width()` requests at once. Gives None if the deadline comes first."""
     lanes = _Lanes(job)
     running: dict[asyncio.Future[tuple[Any, float]], _Lane] = {}
+
+    async def resume(lane: _Lane, answer: object, work: float) -> None:
+        # A strategy may compute for a good part of a second, and the event loop is the editor's.
+        await asyncio.wait_for(asyncio.to_thread(lanes.resume, lane, answer, work), deadline.remaining)
+
     try:
         while not lanes.finished and not deadline.passed:
             for task, lane in list(running.items()):
@@ -69,12 +75,13 @@ async def drive(job: Job[T], send: Send, width: Callable[[], int], deadline: Dea
                 if isinstance(wish, Ask):
                     running[asyncio.ensure_future(send(wish))] = lane
                 else:
-                    # What follows a pause may compute for long, and the event loop is the editor's.
-                    await asyncio.to_thread(lanes.resume, lane, None, wish.work * wish.is_spent)
+                    await resume(lane, None, wish.work * wish.is_spent)
                 continue
             done, _ = await asyncio.wait(running, timeout=deadline.remaining, return_when="FIRST_COMPLETED")
             for task in done:
-                await asyncio.to_thread(lanes.resume, running.pop(task), *task.result())
+                await resume(running.pop(task), *task.result())
+    except TimeoutError:
+        return None
     finally:
         for task in running:
             task.cancel()
@@ -127,7 +134,7 @@ class _Lanes:
             return None
         lane = turn[1]
         wish, lane.wish = lane.wish, None
-        return wish and (lane, wish)
+        return (lane, wish) if wish else None
 
     def resume(self, lane: _Lane, answer: object, work: float) -> None:
         if lane.is_over:
@@ -148,6 +155,10 @@ class _Lanes:
                 break
             except StopIteration as stop:
                 lane.is_over, answer = True, stop.value
+            except (LookupError, ValueError, RecursionError):
+                # Users write terms of shapes that no strategy foresaw. The other strategies may still do.
+                logging.getLogger(__name__).debug("A strategy failed.", exc_info=True)
+                lane.is_over, answer = True, None
             if (parent := lane.parent) is None:
                 self.result = answer
                 return

@@ -27,7 +27,7 @@ class Shortener:
             yield from self._everywhere(improve, self.proof, lambda new: setattr(self, "proof", new))
 
     def _everywhere(self, improve: Pass, proof: Proof, store: Callable[[Proof], None]) -> Job[None]:
-        """From the leaves up, and in the helpers last, since those that are no longer cited can be skipped."""
+        """From the leaves up, and in the helpers last, so that those no longer cited are skipped."""
 
         def put(new: Proof) -> None:
             nonlocal proof
@@ -83,13 +83,22 @@ class Shortener:
         return proof
 
     def _drop_step(self, proof: Proof) -> Job[Proof]:
+        """The next step may do without this one, perhaps given its lemmas."""
         if len(proof.children) != 1:
             return proof
         (child,) = proof.children
-        moved = replace(child, goal=proof.goal, renamed=proof.renamed, helpers=proof.helpers + child.helpers)
         if child.goal.helpers != proof.goal.helpers or len(list(steps(child))) > 4:
             return proof
-        return (yield from self._with_tactic(moved, child.tactic)) or proof
+        moved = replace(child, goal=proof.goal, renamed=proof.renamed, helpers=proof.helpers + child.helpers)
+        tactic = child.tactic
+        if proof.tactic.lemmas and child.tactic.command in ("grind", "simp", "simp_all"):
+            tactic = replace(tactic, lemmas=tuple(dict.fromkeys(proof.tactic.lemmas + tactic.lemmas)))
+        shorter = yield from self._with_tactic(moved, tactic)
+        return (
+            shorter
+            if shorter and shorter.result.warnings <= proof.result.warnings + child.result.warnings
+            else proof
+        )
 
     def _merge(self, proof: Proof) -> Job[Proof]:
         """One call of `grind` for all the branches, so that they fit on a line."""

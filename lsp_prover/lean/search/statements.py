@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from lsp_prover.lean.search.goals import Session
+from lsp_prover.lean.search.goals import Session, name_for_type
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.definitions import Local
 from lsp_prover.lean.search.terms.tree import Term
@@ -19,7 +19,7 @@ def name_about(session: Session, constant: str, suffix: str, prefix: str = "") -
 def usual_name(name: str, type: Term | None) -> str:
     """Replaces the name that Lean gives to a parameter that has none."""
     is_given = not re.fullmatch(r"[ax]\d*'?", name)
-    return name if is_given or type is None else {"List": "xs", "Array": "xs", "Nat": "n"}.get(type.head, "x")
+    return name if is_given or type is None else name_for_type(type.head)
 
 
 def needed_for(terms: Sequence[Term], context: Sequence[Local]) -> list[Local]:

@@ -45,8 +45,9 @@ def opening(session: Session, view: View, scope: Scope) -> Move | None:
     )
 
 
-def is_compound(target: Term) -> bool:
-    return target.head == "And" or (target.head == "Iff" and bool(tree.heads(target) & {"%forall", "Exists"}))
+def is_compound(view: View) -> bool:
+    is_rich = bool(tree.heads(view.target) & {"%forall", "Exists", *view.of_kind("predicate")})
+    return view.target.head == "And" or (view.target.head == "Iff" and is_rich)
 
 
 def is_slippery(view: View) -> bool:
@@ -69,12 +70,14 @@ def splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     elif packed:
         pattern = _pattern(packed.type, taken - {packed.name})
         yield Move(Tactic(f"obtain {pattern} := {packed.name}"), 0.8, "", scope, only_rewords=True)
+    elif either := next((each for each in view.hypotheses if _is_rich_choice(each.type)), None):
+        yield Move(Tactic(f"obtain {either.name} | {either.name} := {either.name}"), 0.8, "", fresh)
     elif branching := next((each for each in reversed(view.hypotheses) if _has_branch(each.type)), None):
         yield Move(Tactic(f"split at {branching.name}"), 0.3, "splitting the goal", fresh)
     if target.head == "Iff":
         yield Move(
             Tactic("constructor"),
-            1.2 if is_compound(target) else 0.4,
+            1.2 if is_compound(view) else 0.4,
             "splitting the goal",
             replace(scope, novelty=1),
         )
@@ -108,11 +111,18 @@ def applications(session: Session, view: View, scope: Scope) -> Iterator[Move]:
             yield Move(
                 Tactic(command), 2 if is_exact else 0.15, "", after.without(tactic), is_risky=not is_exact
             )
-    if view.target.head in view.of_kind("predicate", "type", "class") and "constructor" not in scope.spent:
+    depth = sum(kind.startswith("constructor") for kind in scope.spent)
+    if view.target.head in view.of_kind("predicate") and depth < 4:
         constructors = session.definitions.get(view.target.head, Definition()).constructors or ()
         for constructor in constructors:
             tactic = f"apply {session.spellings[view.target.head]}.{constructor.name.rpartition('.')[2]}"
-            yield Move(Tactic(tactic), 0.5, "the constructors", after, is_risky=True)
+            yield Move(
+                Tactic(tactic),
+                1 - 0.1 * depth,
+                "the constructors",
+                after.without(f"constructor {depth}"),
+                is_risky=True,
+            )
 
 
 def witnesses(session: Session, view: View, scope: Scope) -> Iterator[Move]:
@@ -139,7 +149,7 @@ def witnesses(session: Session, view: View, scope: Scope) -> Iterator[Move]:
 
 
 def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move]:
-    """Puts the goal's indices into the quantified hypotheses, where `grind` finds no pattern or never stops."""
+    """Puts the goal's indices into quantified hypotheses, where `grind` finds no pattern or never stops."""
     general = [each for each in view.hypotheses if _quantifies_numbers(each.type)]
     if not general or "specialise" in scope.spent or view.target.head in ("And", "Iff"):
         return
@@ -215,6 +225,10 @@ def _nearby(found: list[Term], terms: list[Term], type: Term | None) -> list[Ter
 
 def _is_packed(formula: Term) -> bool:
     return any(part.head == "Exists" for part in tree.conjuncts(formula))
+
+
+def _is_rich_choice(formula: Term) -> bool:
+    return formula.head == "Or" and bool(tree.heads(formula) & {"%forall", "Exists"})
 
 
 def _pattern(formula: Term, taken: set[str]) -> str:

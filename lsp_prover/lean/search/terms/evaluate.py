@@ -60,7 +60,7 @@ class Evaluator:
         return run
 
     def compile_for_columns(self, term: Term, variables: Sequence[Term]) -> Compiled | None:
-        """The same for many samples at once: it takes and gives tuples, or None if any sample has no answer."""
+        """The same for many samples at once: it takes and gives tuples, or None if one has no answer."""
         if (raw := self._raw(term, variables)) is None:
             return None
 
