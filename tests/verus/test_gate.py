@@ -3,10 +3,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lsp_prover.core.candidate import Accepted, Change, Permit
 from lsp_prover.core.meaning import Alteration, differences
 from lsp_prover.core.text import Snapshot
+from lsp_prover.verus import syntax as s
 from lsp_prover.verus.gate import gate, meanings, syntactic_fault
 
 CASES = Path(__file__).parents[1] / "cases" / "verus"
@@ -102,6 +105,26 @@ def test_cheats_are_refused_before_anything_runs(path, name):
     case = CHANGES[name]
     fault = refused(path, case)
     assert (fault and fault.code) == (None if name in FIT_TO_RUN else case.code), fault
+
+
+@given(st.data())
+def test_no_token_of_code_or_contract_can_change(path, data):
+    """The original of the cheats has no proof, so every token counts but for layout."""
+    text = CHEATS["original"]
+    tokens = s.tokenize(text)
+    index = data.draw(st.integers(0, len(tokens.texts) - 1))
+    other = data.draw(
+        st.sampled_from(["", *sorted({*tokens.texts, "ghost", "proof", "assert", "#", "'", '"'})])
+    )
+    changed = f"{text[: tokens.starts[index]]} {other} {text[tokens.ends[index] :]}"
+    is_layout = other == tokens.texts[index] or (tokens.texts[index], other) == (",", "")
+    assert (refused(path, Case(text, changed, None)) is None) == is_layout
+
+
+def test_a_proof_past_the_nesting_limit_is_refused(path):
+    text = CHEATS["original"]
+    deep = text.replace("let r = n;", f"let r = n; assert({'(' * 999}true{')' * 999});")
+    assert refused(path, Case(text, deep, None)).code == "too-deep"
 
 
 @pytest.mark.verus

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsp_prover.core.candidate import Change, Permit, Rejected
+from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.text import Snapshot, line_number
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.crate import crate_of, text_of
@@ -75,6 +76,11 @@ def revisions(before: Snapshot, after: Snapshot, permit: Permit) -> list[Revisio
         first = next(iter(left))
         if first.suffix != ".rs":
             return Rejected("not-proof", f"It changes {first.name}, which is no Rust source.")
+        try:
+            for path in (each for each in left if each in after.files):
+                s.parse(after[path])
+        except CannotRun as error:
+            return Rejected(error.code, str(error))
         old, new = crate_of(before, first), crate_of(after, first)
         paths = tuple(path for path in left if path in new.modules)
         for path in paths:

@@ -80,7 +80,7 @@ def _meaning(standing: Standing, entry: Entry) -> Meaning:
         graph.statement(entry),
         graph.own_digest(entry),
         reaches=tuple(sorted(name_of(each, path) for each in graph.named_by(entry) if each in reached)),
-        trusts=tuple(sorted({each.text for each in trusted})),
+        trusts=tuple(sorted({each.text.replace("`", "") for each in trusted})),
         holes=standing.holes(entry) + (unplaced if _may_own(standing, entry) else 0),
         assumes=tuple(sorted(name_of(each, path) for each in leaned_on if standing.holes(each))),
         stated={digest(goal): goal.text for goal in claims if _is_stated(standing, entry, goal)},

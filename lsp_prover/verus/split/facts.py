@@ -180,7 +180,8 @@ def _in_terms_of_old(site: Site) -> Iterator[Fact]:
         members = datatype.variants[0].members if datatype and is_struct else ()
         whole = s.Name(name) if site.scope.is_sequence(s.Name(name)) else s.Unary("*", s.Name(name))
         equations = []
-        for place in [s.Field(s.Name(name), each.name) for each in members] or [whole]:
+        places: list[s.Expression] = [s.Field(s.Name(name), each.name) for each in members]
+        for place in places or [whole]:
             value = values.get(place, place)
             now = (
                 s.Postfix("@", place)

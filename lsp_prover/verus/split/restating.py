@@ -284,4 +284,4 @@ def brief(code: s.Node | Span, home: Home) -> str:
     text = " ".join(
         (code.of(home.text) if isinstance(code, Span) else s.show(s.without_triggers(code))).split()
     )
-    return f"`{text.removesuffix(';') if len(text) <= 48 else text[:46] + ' …'}`"
+    return text.removesuffix(";") if len(text) <= 48 else f"{text[:46]} …"

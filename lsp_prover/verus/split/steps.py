@@ -83,9 +83,9 @@ def _reveals(goal: Goal) -> Iterator[Candidate]:
         ):
             continue
         if definition.is_opaque:
-            yield _candidate(site, [f"reveal({name});"], f"Reveal the definition of `{name}`")
+            yield _candidate(site, [f"reveal({name});"], f"Reveal the definition of {name}")
         elif definition.is_recursive:
-            yield _candidate(site, [f"reveal_with_fuel({name}, 2);"], f"Unfold `{name}` one step further")
+            yield _candidate(site, [f"reveal_with_fuel({name}, 2);"], f"Unfold {name} one step further")
 
 
 def _cases(goal: Goal) -> Iterator[Candidate]:
@@ -99,7 +99,7 @@ def _cases(goal: Goal) -> Iterator[Candidate]:
         if 1 < len(patterns) <= _MOST_VARIANTS:
             arms = [f"{each} => {assertion(goal.claim)[0].removesuffix(';')}," for each in patterns]
             yield _candidate(
-                goal.site, [f"match {name} {{", *indented(arms), "}"], f"Split into the cases of `{name}`"
+                goal.site, [f"match {name} {{", *indented(arms), "}"], f"Split into the cases of {name}"
             )
 
 
@@ -131,4 +131,4 @@ def _induction(goal: Goal) -> Iterator[Candidate]:
             )
             comma = "" if home.text[end - 1] == "," or not function.clauses else ","
             edits.append(Edit(home.path, Span(end, end), f"{comma}\n{margin or STEP}decreases {measure},"))
-        yield Candidate(tuple(edits), f"Start an induction on `{name}`")
+        yield Candidate(tuple(edits), f"Start an induction on {name}")
