@@ -46,8 +46,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         os.environ["LSP_PROVER_HOME"] = str(Path(name, "home"))
         (folder := Path(name, "proofs")).mkdir()
-        with code_server(folder, looks=_LOOKS, size=_SIZE, scale=2) as editor:
-            editor.write_settings(background="always", timeout=120)
+        settings = {"background": "always", "timeout": 120}
+        with code_server(folder, settings, looks=_LOOKS, size=_SIZE, scale=2) as editor:
             editor.click("Yes, I trust")
             editor.open("Reverse.lean", _REVERSE)
             editor.show_views()

@@ -114,6 +114,7 @@ def _life_cycle(server: LanguageServer, session: Session) -> None:
     def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
         session.app.configure()
         configure(params.settings or None)
+        session.changed(None)
         if not params.settings and session.editor.can.configuration:
             session.spawn(pull())
 

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -12,8 +13,9 @@ from tests.scripted import KEY, MODELS, call
 def window(tmp_path_factory, model):
     folder = tmp_path_factory.mktemp("vs code")
     (folder / ".vscode").mkdir()
-    with code_server(folder) as opened:
-        opened.fixed_settings["anthropicBaseUrl"] = model.url
+    with code_server(
+        folder, {"background": "never", "cache": False, "anthropicBaseUrl": model.url}
+    ) as opened:
         opened.click("Yes, I trust")
         opened.open("First.lean", "-- This starts the server.\n")
         opened.set_key(KEY)
@@ -76,6 +78,13 @@ def test_the_views_jump_cancel_and_resume(editor, model):
     editor.until(lambda: editor.text() == theorem("other") + theorem("listed").replace("sorry", "omega"))
     wait_for_rest(editor)
     editor.row("Prove listed finished · $").wait_for()
+
+
+def test_the_server_gets_the_stored_key_and_keeps_the_environment(editor):
+    editor.configure(**WITH_SEARCH)
+    variables = our_processes(editor.process.pid)[0].environ()
+    assert variables["ANTHROPIC_API_KEY"] == KEY
+    assert variables["LSP_PROVER_HOME"] == os.environ["LSP_PROVER_HOME"]
 
 
 def test_a_lens_proves(editor):

@@ -35,8 +35,8 @@ _FLAGS = ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry",
 
 
 @contextlib.contextmanager
-def code_server(folder, *, looks=(), size=(1280, 800), scale=1):
-    """Yields a window on `folder` that has not been trusted yet."""
+def code_server(folder, settings, *, looks=(), size=(1280, 800), scale=1):
+    """Yields a window on `folder` that has not been trusted yet. `settings` are ours, and last."""
     launcher, chromium = program("code-server").resolve(), program("chromium", "chromium-browser")
     if not (EXTENSION / "node_modules").exists():
         missing("`npm ci` has not been run in editors/vscode")
@@ -46,7 +46,7 @@ def code_server(folder, *, looks=(), size=(1280, 800), scale=1):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name, sync_playwright() as playwright:
         home = Path(name)
         _write_json(home / "User" / "settings.json", _LOOKS | dict(looks))
-        _write_json(home / "Machine" / "settings.json", {"lsp-prover.background": "never"})
+        _write_settings(home, settings)
         # conda-forge's code-server needs the node that stands beside it, and we need no marketplace.
         variables = environment(EXTENSIONS_GALLERY="{}")
         variables["PATH"] = f"{launcher.parent}:{variables['PATH']}"
@@ -68,17 +68,16 @@ def code_server(folder, *, looks=(), size=(1280, 800), scale=1):
             page = browser.new_page(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
             page.set_default_timeout(PATIENCE_SECONDS * 1000)
             page.goto(f"{address}/?folder={quote(str(folder))}")
-            yield VSCode(page, folder, home, process)
+            yield VSCode(page, folder, home, process, settings)
         finally:
             kill_tree(process.pid)
             process.wait()
 
 
 class VSCode:
-    def __init__(self, page, folder, home, process):
+    def __init__(self, page, folder, home, process, settings):
         self.page, self.folder, self._home, self.process = page, folder, home, process
-        self.fixed_settings = {"background": "never", "cache": False}
-        self._address = page.url
+        self._settings, self._address = settings, page.url
         self._editor = page.locator(".editor-group-container").first.locator(
             ".editor-instance > .monaco-editor"
         )
@@ -88,7 +87,7 @@ class VSCode:
         with self.page.context.browser.new_page() as page:
             page.set_default_timeout(PATIENCE_SECONDS * 1000)
             page.goto(f"{self._address.partition('?')[0]}?folder={quote(str(folder))}")
-            yield VSCode(page, folder, self._home, self.process)
+            yield VSCode(page, folder, self._home, self.process, self._settings)
 
     def until(self, look):
         return until(look, self.screen)
@@ -138,8 +137,7 @@ class VSCode:
         self.quick_input(key)
 
     def write_settings(self, **settings):
-        table = {f"lsp-prover.{name}": value for name, value in (self.fixed_settings | settings).items()}
-        _write_json(self._home / "Machine" / "settings.json", table)
+        _write_settings(self._home, self._settings | settings)
 
     def configure(self, **settings):
         """The tooltip names the model, and so shows that the server has these settings."""
@@ -268,6 +266,10 @@ def _install_lean_grammar(folder):
     }
     _write_json(folder / "package.json", manifest | {"contributes": contributes})
     shutil.copy(EXTENSION / "node_modules" / "tm-grammars" / "grammars" / "lean.json", folder)
+
+
+def _write_settings(home, settings):
+    _write_json(home / "Machine" / "settings.json", {f"lsp-prover.{k}": v for k, v in settings.items()})
 
 
 def _write_json(path, value):

@@ -17,6 +17,7 @@ export const START_SETTINGS = ["serverPath", ...PROVIDERS.map(({ endpoint }) => 
 
 export interface Program {
   command: string;
+  /** What to add to our own environment. */
   env: Record<string, string>;
 }
 

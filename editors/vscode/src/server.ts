@@ -75,7 +75,11 @@ export class Server {
     const client = new lsp.LanguageClient(
       "lspProver",
       "lsp-prover",
-      { command: program.command, args: ["serve"], options: { env: program.env, cwd: os.homedir() } },
+      {
+        command: program.command,
+        args: ["serve"],
+        options: { env: { ...process.env, ...program.env }, cwd: os.homedir() },
+      },
       {
         documentSelector: FILES,
         outputChannel: this.log,
