@@ -14,7 +14,7 @@ class Digests:
         self._shapes = {name: digest(each.kind, each.shape) for name, each in self._constants.items()}
 
     def closure(self, root: Constant, enters: Callable[[Constant], bool]) -> tuple[str, list[Constant]]:
-        """Covers the constants that `root` leads to by way of those that it `enters`, and the names of the rest.
+        """Covers the constants that it `enters` on the way from `root`, and the names of the rest.
 
         Also gives every constant of the package that it met, entered or not.
         """

@@ -21,6 +21,7 @@ from lsp_prover.lean.allow_list import HELPER_COMMANDS, Fact, open_policy, proof
 from lsp_prover.lean.errors import LeanFailure
 from lsp_prover.lean.header import header_of
 from lsp_prover.lean.meanings import Analysis, Unit, first_error
+from lsp_prover.lean.plain_gate import gate_without_probe
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import project_of
 from lsp_prover.lean.reading import Reader, Reading, reader
@@ -47,11 +48,12 @@ async def gate(
         paths[path] = None
     assumes: list[tuple[str, str]] = []
     for path in paths:
-        await pool.prepare(project_of(path))
+        _, probe = await pool.prepare(project_of(path))
+        judge = _gate_file if probe.program and "ProbeReader" not in probe.failures else gate_without_probe
         own = replace(permit, targets=tuple(t for t in permit.targets if t.declaration.path == path))
         try:
             limit = deadline or Deadline.after(pool.settings.check_timeout)
-            verdict = await _gate_file(pool, path, before[path], after[path], own, limit)
+            verdict = await judge(pool, path, before[path], after[path], own, limit)
         except LeanFailure as failure:
             return Unknown(str(failure))
         if not isinstance(verdict, Accepted):
@@ -80,7 +82,7 @@ async def read_change(
 def same_until(before: str, after: str, targets: Sequence[Obligation]) -> int:
     """The offset for `reader` from which every change and every target is read."""
     ends = [target.declaration.name_span.end + 1 for target in targets]
-    return min([len(os.path.commonprefix([before, after])), *ends])
+    return min([len(os.path.commonprefix([before, after])), *ends])  # noqa: RUF071
 
 
 async def _gate_file(

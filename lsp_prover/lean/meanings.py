@@ -82,7 +82,9 @@ class Analysis:
         self._placeholders = {hole.span.start for hole in scan(path, reading.text)}
 
     def meaning(self, unit: Unit) -> Meaning:
-        holes = len({each.offset for each in unit.sorries}) or min(1, len(unit.errors))
+        # A declaration that left no constant has failed, even if its error was dropped.
+        has_failed = bool(unit.errors) or (unit.is_declaration and not unit.main)
+        holes = len({each.offset for each in unit.sorries}) or int(has_failed)
         trusts = {_trust(fact) for fact in unit.facts if is_trusted(fact)} | self.unexcused_axioms(unit)
         whole = own = ""
         met: list[Constant] = []
@@ -102,7 +104,7 @@ class Analysis:
         )
 
     def unexcused_axioms(self, unit: Unit) -> set[str]:
-        """Leaves out those that the user lists, and those that say what an opaque name in the statement is."""
+        """Leaves out those that the user lists, and those about an opaque constant in the statement."""
         if not unit.axioms:
             return set()
         met = self.digests.closure(unit.main, lambda _: True)[1] if unit.main else []
@@ -122,10 +124,10 @@ class Analysis:
         first = bisect_right(self._declarations, step.span.start, key=lambda each: each.name_span.end)
         last = bisect_right(self._declarations, step.span.end - 1, key=lambda each: each.name_span.start)
         units = [_declared_unit(each, step) for each in self._declarations[first:last]]
-        units = [unit for unit in units if unit.main or step.errors]
         # What a macro or an unknown command declares goes by the name of its constant.
-        if not units and not _only_adds_syntax(step):
+        if not any(unit.main for unit in units) and not _only_adds_syntax(step):
             written = [each for each in step.constants if not each.generated and each.offset is not None]
+            units = [] if written else units
             for each in sorted(written, key=lambda each: (each.offset, each.name)):
                 name = f"{each.label} (generated)" if each.label in self._names else each.label
                 units.append(Unit(name, step.span, each))

@@ -128,7 +128,8 @@ async def test_bogus_refutation_does_not_pass(lean, lean_file, refute, path):
         ("example : (2 : Int) - 3 = 0 := by sorry", "decide"),
         ("theorem t (xs : List α) : xs = [] := sorry", "exact fun h => absurd (h [0]) (by decide)"),
         (
-            "namespace N\nvariable (n : Nat) (h : n < 3)\ninclude h\nopen Nat in\ntheorem «a b» : succ n = 1 := sorry\nend N",
+            "namespace N\nvariable (n : Nat) (h : n < 3)\ninclude h\n"
+            "open Nat in\ntheorem «a b» : succ n = 1 := sorry\nend N",
             "exact fun h => absurd (h 1 (by decide)) (by decide)",
         ),
     ],

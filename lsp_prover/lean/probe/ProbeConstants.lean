@@ -145,6 +145,11 @@ partial def homeOf (name : Name) : CoreM (Option (Name × Position)) := do
     return (name, ranges.selectionRange.pos)
   homeOf name.getPrefix
 
+/-- The name that Lean makes up for an instance depends on the module and on the other instances. -/
+def isUnderUnnamedInstance : Name → CoreM Bool
+  | name@(.str parent last) => (pure (last.startsWith "inst") <&&> isInstance name) <||> isUnderUnnamedInstance parent
+  | _ => pure false
+
 def showConstant (info : ConstantInfo) (definition : Option Expr) : MetaM String := do
   let signature ← if info.name.hasMacroScopes then ppExpr info.type else
     pure (← PrettyPrinter.ppSignature info.name).fmt
@@ -163,10 +168,7 @@ def describe (info : ConstantInfo) (shown : Bool) : MetaM Description := do
   let used := parts.flatMap (·.getUsedConstants) ++ constructors
   let home ← homeOf name
   let instanceOf ← if ← isInstance name then isClass? info.type else pure none
-  -- The name that Lean makes up for an instance depends on the module and on the other instances.
-  let madeUp ← name.components.foldlM (init := (Name.anonymous, false)) fun (path, found) part => do
-    return (path ++ part, found || (← pure ((toString part).startsWith "inst") <&&> isInstance (path ++ part)))
-  let generated := home.all (·.1 != name) || name.hasMacroScopes || madeUp.2
+  let generated := home.all (·.1 != name) || name.hasMacroScopes || (← isUnderUnnamedInstance name)
   let written := home.elim name (·.1)
   return {
     name, generated, isProof, instanceOf, names := whole.names, signatureNames := table.names.size

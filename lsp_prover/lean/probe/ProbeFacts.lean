@@ -50,8 +50,10 @@ partial def leadingToken : Syntax → Option String
 
 /-- Whether the elaborator that a library gave this syntax evaluates its argument or starts a program. -/
 partial def elaboratorRunsCode (env : Environment) (kind : SyntaxNodeKind) : Bool :=
-  let terms := (Term.termElabAttribute.getEntries env kind).filter (!·.isBuiltin)
-  let tactics := (Tactic.tacticElabAttribute.getEntries env kind).filter (!·.isBuiltin)
+  let isLeans (name : Name) := (env.getModuleIdxFor? name).any fun index =>
+    [`Init, `Std, `Lean].contains env.header.modules[index.toNat]!.module.getRoot
+  let terms := (Term.termElabAttribute.getEntries env kind).filter (!isLeans ·.declName)
+  let tactics := (Tactic.tacticElabAttribute.getEntries env kind).filter (!isLeans ·.declName)
   let effects := [``Term.evalTerm, ``IO.Process.spawn, ``IO.Process.output, ``IO.Process.run, ``IO.FS.writeFile]
   -- A tactic's configuration goes through `evalExpr`, and is looked at where it is written.
   terms.any (reaches (``Meta.evalExpr :: effects) ·.declName |>.run' {} |>.run) ||

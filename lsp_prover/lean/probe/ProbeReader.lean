@@ -64,10 +64,12 @@ where
 
 /-- An example leaves nothing to look at, so it becomes a definition whose name no source can spell. -/
 partial def nameExamples (stx : Syntax) : Syntax :=
-  if stx.isOfKind ``Parser.Command.example then
-    let name := addMacroScope `probe `_example (stx.getPos?.getD 0).byteIdx
-    let id := mkNode ``Parser.Command.declId #[mkIdentFrom stx[0] name (canonical := true), mkNullNode]
-    mkNode ``Parser.Command.definition #[stx[0].setAtomVal "def", id, stx[1], stx[2], mkNullNode]
+  if stx.isOfKind ``Parser.Command.declaration && stx[1].isOfKind ``Parser.Command.example then
+    let (modifiers, written) := (stx[0], stx[1])
+    let name := addMacroScope `probe `_example (written.getPos?.getD 0).byteIdx
+    let id := mkNode ``Parser.Command.declId #[mkIdentFrom written[0] name (canonical := true), mkNullNode]
+    stx.setArgs #[modifiers.setArg 2 (mkNullNode #[mkNode ``Parser.Command.private #[mkAtomFrom written[0] "private"]]),
+      mkNode ``Parser.Command.definition #[written[0].setAtomVal "def", id, written[1], written[2], mkNullNode]]
   else if stx.isQuot then stx else stx.modifyArgs (·.map nameExamples)
 
 partial def withoutCode (env : Environment) (stx : Syntax) : Syntax :=

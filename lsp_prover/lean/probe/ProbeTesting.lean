@@ -222,27 +222,53 @@ partial def large (index : Nat) (isInner := false) : MakeM Value := do
     else return .node (constructors.size - 1) (← kinds.mapM (large · true))
   | _ => random index 2
 
-/-- Raises the limits on numbers and lengths step by step, until a run is slow or nothing larger is wanted. -/
-unsafe def grow : SearchM Unit := do
+def nextReach (reach : Nat) : Nat := reach + max 1 ((reach - 24) / 4)
+
+/-- What a run gives, and whether it was quick. -/
+unsafe def timed (values : Array Value) (rehearsing := false) : SearchM (Nat × Bool) := do
+  let began ← IO.monoNanosNow
+  let truth ← runOn values rehearsing
+  return (truth, (← IO.monoNanosNow) - began < 4000000)
+
+/--
+Raises the limits on numbers and lengths step by step, until a run is slow or nothing larger is wanted.
+A run that a hypothesis cuts short shows nothing, so the limits that only such runs back are returned, and not set.
+-/
+unsafe def grow : SearchM Source := do
   let { plan, source := { numbers, domains, .. }, .. } ← read
-  let isQuick : SearchM Bool := do
-    let values ← make (plan.variables.mapM (large ·.2))
-    -- The second try is in case another process had the core.
-    [(), ()].anyM fun _ => do
-      let began ← IO.monoNanosNow
-      discard (runOn values (rehearsing := true))
-      return (← IO.monoNanosNow) - began < 4000000
-  let raise (isWanted : Source → Bool) (step : Source → Source) : SearchM Unit := do
-    while isWanted (← get).source do
-      let known := (← get).source
-      modify ({ · with source := step known })
-      unless ← isQuick do modify ({ · with source := known }); break
+  let raise (isWanted : Source → Bool) (step : Source → Source) : SearchM Source := do
+    let mut (shown, hoped) := ((← get).source, (← get).source)
+    while isWanted hoped do
+      modify ({ · with source := step hoped })
+      let values ← make (plan.variables.mapM (large ·.2))
+      -- A second try is in case another process had the core.
+      let (truth, isQuick) ← timed values (rehearsing := true)
+      unless ← pure isQuick <||> (·.2) <$> timed values (rehearsing := true) do break
+      hoped := step hoped
+      if truth < unmet then shown := hoped
+    modify ({ · with source := shown })
+    return hoped
   let bounds := domains.filterMap fun domain => if let .number _ high _ := domain.shape then high else none
   let largest := (numbers ++ bounds).foldl (max · ·.natAbs) 100
   let longest := (numbers.filter (·.natAbs < 40)).foldl (max · <| ·.natAbs + 2) 8
-  if domains.any (·.shape matches .sequence ..) then
-    raise (·.length < longest) fun source => { source with length := source.length + 1 }
-  raise (·.reach < 3 * largest) fun source => { source with reach := source.reach + max 1 ((source.reach - 24) / 4) }
+  let hasLists := domains.any (·.shape matches .sequence ..)
+  let lengths ← raise (hasLists && ·.length < longest) fun source => { source with length := source.length + 1 }
+  let sizes ← raise (·.reach < 3 * largest) fun source => { source with reach := nextReach source.reach }
+  return { sizes with length := lengths.length }
+
+partial def longestList : Value → Nat
+  | .list items => items.foldl (max · <| longestList ·) items.size
+  | .node _ fields => fields.foldl (max · <| longestList ·) 0
+  | _ => 0
+
+/-- A valid input that ran quickly lets the next ones be a little larger, up to the ceiling. -/
+def widen (ceiling : Source) (values : Array Value) (source : Source) : Source :=
+  if ceiling.reach ≤ source.reach && ceiling.length ≤ source.length then source else
+  let largest := (values.flatMap (·.numbers)).foldl (max · ·.natAbs) 0
+  let longest := values.foldl (max · <| longestList ·) 0
+  { source with
+    reach := max source.reach (min ceiling.reach (nextReach largest + 3))
+    length := max source.length (min ceiling.length (longest + 2)) }
 
 partial def shorten : Value → Nat → Value
   | .list items, place => .list (items.eraseIdxIfInBounds place)
@@ -290,13 +316,16 @@ unsafe def search (effort : Nat) : SearchM (Option (Array Value × Bool)) := do
   let (began, beganAt) := (← IO.getNumHeartbeats, ← IO.monoMsNow)
   -- The values that are being repaired, what a run gives for them, and how many more tries they get.
   let mut (held, heldAt, patience) := (#[], 0, 0)
+  let mut ceiling := source
   let mut valid : Array (Array Value) := #[]
   let mut guess : Option (Array Value × Nat) := none
   for round in [0:if kinds.isEmpty then 1 else 40 * effort] do
     checkSystem "search"
     let isSpent := (← IO.getNumHeartbeats) - began > 40000 * effort || (← IO.monoMsNow) - beganAt > 40 * effort
     if round > 60 && isSpent || valid.size ≥ 8 * effort || guess.any (·.2 + 80 < round) then break
-    if round == 30 then grow
+    if round == 30 then ceiling ← grow
+    -- With nothing valid among small values, large ones are worth the risk.
+    if round == 100 && valid.isEmpty then modify ({ · with source := ceiling })
     let size := if round < 30 then round / 10 + 1 else round % 8 + 1
     let mut values ← make do
       if round == 0 then return kinds.map (least source.domains ·)
@@ -304,7 +333,8 @@ unsafe def search (effort : Nat) : SearchM (Option (Array Value × Bool)) := do
       -- The rarer valid inputs are, the more it pays to stay near those that we have.
       if !valid.isEmpty && (← below round) ≥ valid.size then return ← varied kinds #[] size (← pick valid)
       fresh kinds size
-    let mut truth ← runOn values
+    let mut (truth, isQuick) ← timed values
+    if truth < unmet && isQuick then modify fun search => { search with source := widen ceiling values search.source }
     -- The least input that meets hard hypotheses is at their edge, where claims fail.
     if 1 < truth && truth < unmet && 4 * valid.size < round && valid.size < 3 then
       valid := valid.push values

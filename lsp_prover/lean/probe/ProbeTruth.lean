@@ -356,7 +356,7 @@ unsafe def operations (sampler : Sampler) : Array Object := #[
     | 3 => let b := rest (); min (max (3 - a) b) (max a (3 - b))
     | code + 4 =>
       if a ≥ 2 then let b := rest (); if a == 2 && b == 0 then 1 else b
-      else if sampler.rehearsing && code % 2 == 0 then max unmet (rest ()) else unmet + code / 2,
+      else if sampler.rehearsing && code % 2 == 0 then rest () else unmet + code / 2,
   box fun (_ : Object) (values : List Object) (test : Object → Truth) => forAll sampler.fuel test 3 values,
   box fun (low high : Int) (test : Object → Truth) =>
     let count := (high - low + 1).toNat
