@@ -102,7 +102,7 @@ class Client(LanguageClient):
         params = types.CodeActionParams(
             self._identifier(name), types.Range(at, at), types.CodeActionContext([])
         )
-        return await self.text_document_code_action_async(params)
+        return list(await self.text_document_code_action_async(params))
 
     async def pick(self, name, needle, title):
         """Starts the first action at `needle` whose title begins so."""
@@ -133,7 +133,7 @@ class Client(LanguageClient):
         return answer.contents.value if answer else ""
 
     async def lenses(self, name):
-        return await self.text_document_code_lens_async(types.CodeLensParams(self._identifier(name)))
+        return list(await self.text_document_code_lens_async(types.CodeLensParams(self._identifier(name))))
 
     async def shown(self, name, condition=bool):
         """The diagnostics for the present text, once they meet the condition."""

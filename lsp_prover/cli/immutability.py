@@ -13,6 +13,7 @@ from lsp_prover.core.positions import LineIndex
 from lsp_prover.core.text import Snapshot
 from lsp_prover.diagnostics.immutability import difference_notice
 from lsp_prover.diagnostics.notice import Notice, Severity
+from lsp_prover.diagnostics.results import counted
 from lsp_prover.runs import audit, freeze
 from lsp_prover.system.files import read_source
 
@@ -29,9 +30,8 @@ async def freeze_files(command: Command, paths: Sequence[Path]) -> None:
         freeze.load(root)
         meanings = await _present_meanings(command, path, sources[path])
         freeze.freeze(root, path, sources[path], meanings)
-        command.output.say(
-            f"Froze {len(meanings)} declarations of {shown(path)} in {shown(root / freeze.FILE_NAME)}."
-        )
+        what = counted(len(meanings), "declaration")
+        command.output.say(f"Froze {what} of {shown(path)} in {shown(root / freeze.FILE_NAME)}.")
         command.output.extra.setdefault("frozen", {})[shown(path)] = [meaning.name for meaning in meanings]
 
     await command.each_file(sources, one)

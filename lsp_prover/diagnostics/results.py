@@ -38,7 +38,9 @@ def outcome_notice(outcome: Outcome, *, applied: bool) -> Notice:
     example, candidate = outcome.counterexample, outcome.candidate
     label = f": `{abridged(candidate.label)}`" if candidate and candidate.label else ""
     if outcome.status is Status.REFUTED and example:
-        headline = _FALSE[example.subject] + (f" for {_witness(example)}." if example.witness else ".")
+        broken = example.subject is Subject.STATEMENT and not outcome.target.declaration.is_proof
+        what = "The code fails here" if broken and example.code else _FALSE[example.subject]
+        headline = what + (f" for {_witness(example)}." if example.witness else ".")
         words = Section("In the model's words", outcome.diagnosis.summary if outcome.diagnosis else "")
         return Notice(f"false-{example.subject}", Severity.ERROR, headline, (*_evidence(example), words))
     if outcome.status is Status.PROVED and outcome.change is Change.PROOF:
@@ -68,6 +70,10 @@ def outcome_notice(outcome: Outcome, *, applied: bool) -> Notice:
         sections.append(Section("Run", outcome.run))
     severity = Severity.INFORMATION if outcome.status is Status.OPEN else Severity.WARNING
     return Notice("unconfirmed" if example else "not-proved", severity, diagnosis.summary, tuple(sections))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def tally(counts: Counter[str]) -> str:
@@ -114,9 +120,10 @@ def _witness(example: Counterexample) -> str:
 
 
 def _evidence(example: Counterexample) -> tuple[Section, ...]:
+    width = min(40, max((len(term) for term, _ in example.values), default=0))
     return (
         Section("Claim", example.claim, ""),
-        Section("Values", "\n".join(f"{term}  ⟶  {value}" for term, value in example.values), ""),
+        Section("Values", "\n".join(f"{term:<{width}}  ⟶  {value}" for term, value in example.values), ""),
         Section("It runs", ", ".join(f"`{name}`" for name in example.code)),
     )
 

@@ -3,6 +3,7 @@
 import asyncio
 
 from lsp_prover.core.errors import CannotRun
+from lsp_prover.diagnostics.results import counted
 from lsp_prover.runs import freeze
 from lsp_prover.runs.landing import Delivery
 from lsp_prover.runs.restore import restoration
@@ -21,7 +22,9 @@ async def freeze_file(request: Request) -> int:
         root = verifier.root(document.path)
         await asyncio.to_thread(freeze.freeze, root, document.path, snapshot[document.path], meanings)
         await checking.audit(session, document, verifier)
-        session.editor.tell(f"Froze {len(meanings)} declarations. Commit {freeze.FILE_NAME} to share that.")
+        session.editor.tell(
+            f"Froze {counted(len(meanings), 'declaration')}. Commit {freeze.FILE_NAME} to share that."
+        )
 
     return jobs.start(session, f"Freeze {document.path.name}", document, work)
 

@@ -61,8 +61,8 @@ def _of_item(document: Document, item: Item) -> Iterator[Mark]:
             span, replace(plain, headline=headline, sections=plain.sections + notice.sections), brief=True
         )
     else:
-        yield Mark(span, _dated(plain, document.view), brief=True)
         yield Mark(span, _dated(notice, document.view), brief=outcome.status is Status.PROVED)
+        yield Mark(span, _dated(plain, document.view), brief=True)
 
 
 def _of_sketch(document: Document, item: Item) -> Iterator[Mark]:

@@ -32,7 +32,8 @@ def code_actions(session: Session, document: Document, span: Span) -> list[types
         return []
     fixes = list(_fixes(session, document, span))
     actions = [_action(command, types.CodeActionKind.QuickFix) for command in fixes]
-    if actions and fixes[0].command == f"{NAME}.prove":
+    is_false = any(_is_refuted(document, item) for item in items_at(document, span)[:1])
+    if actions and fixes[0].command == f"{NAME}.prove" and not is_false:
         actions[0].is_preferred = True
     return actions + [
         _action(c, types.CodeActionKind.Source) for c in _anywhere(session, document, span, fixes)
@@ -52,9 +53,10 @@ def code_lenses(session: Session, document: Document) -> list[types.CodeLens]:
         commands = [_cancel(running) for running in _jobs_on(session, items)]
         if not commands and not any(_is_refuted(document, item) for item in items):
             commands = [
-                _command(_prove_title(document, items, settings), "prove", document, declaration=name),
-                _command("Find counterexample", "refute", document, declaration=name),
+                _command(_prove_title(document, items, settings), "prove", document, declaration=name)
             ]
+            if not all(outcome_of(document, item) for item in items):
+                commands.append(_command("Find counterexample", "refute", document, declaration=name))
         lenses += [
             types.CodeLens(document.positions.range(Span(start, start)), command) for command in commands
         ]

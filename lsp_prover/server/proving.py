@@ -11,7 +11,7 @@ from lsp_prover.core.outcome import Status
 from lsp_prover.core.text import Snapshot
 from lsp_prover.core.verifier import Verifier
 from lsp_prover.diagnostics.prose import as_hint
-from lsp_prover.diagnostics.results import outcome_notice, tally
+from lsp_prover.diagnostics.results import counted, outcome_notice, tally
 from lsp_prover.runs import actions, ladder
 from lsp_prover.runs.job import Job, OnResult, Result
 from lsp_prover.runs.landing import Destination, Lander, Refusal, rebase
@@ -139,7 +139,7 @@ async def check(request: Request, *, build: bool = False) -> int:
             await verifier.build(document.path)
         await checking.audit(session, document, verifier)
         _, view, survey = await checking.survey(session, document, verifier)
-        errors = f", and {len(survey.problems)} other errors" if survey.problems else ""
+        errors = f", and {counted(len(survey.problems), 'other error')}" if survey.problems else ""
         session.editor.tell(f"{document.path.name}: {len(view.items)} open{errors}.")
 
     return jobs.start(session, f"{'Build for' if build else 'Check'} {document.path.name}", document, work)

@@ -50,7 +50,10 @@ async def test_an_open_goal_says_what_was_tried_and_what_is_left(user, sample):
         editor.open(sample.name, sample.hard)
         await editor.do(sample.name, sample.mark, "Prove all")
         found = await editor.shown(sample.name, lambda found: "not-proved" in codes(found))
-        for words in (found[-1].message, await editor.hover(sample.name, sample.mark)):
+        for words in (
+            found[codes(found).index("not-proved")].message,
+            await editor.hover(sample.name, sample.mark),
+        ):
             assert "Tried" in words
             assert "Left to prove" in words
 
