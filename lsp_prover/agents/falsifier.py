@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from lsp_prover.agents.conversation import Allowance, Arguments, Conversation, answer_tool
 from lsp_prover.agents.goal import Goal
@@ -34,6 +34,9 @@ class Ruling(Arguments):
     """Executable definitions of the file that are wrong, if it is they and not the statement."""
 
 
+_CERTIFIED = Ruling(ruling="certified", reason="The verifier accepted a proof of the negation.")
+
+
 @dataclass(frozen=True)
 class Inquiry(Generic[Kept]):
     ruling: Ruling
@@ -55,7 +58,8 @@ async def falsify(
     sources: dict[str, str] = {}
 
     def added(after: Snapshot) -> str:
-        return "\n\n".join(d.span.of(after[d.path]) for d in goal.added_in(after))
+        names = {*goal.proved, *(declaration.name for declaration in goal.added_in(after))}
+        return "\n\n".join(d.span.of(after[d.path]) for d in goal.declarations(after) if d.name in names)
 
     async def negate() -> str | GiveUp:
         try:
@@ -80,10 +84,10 @@ async def falsify(
             return await check_lemmas(after)
 
         bench, task = Bench(goal, accept, lemmas_only=True), f"falsifier_{kind}"
-        values = {"claim": said, "symbols": opaque_symbols}
+        values: dict[str, Any] = {"claim": said, "symbols": opaque_symbols}
         return await prove(
             models, f"{name}/{kind}", bench, task, role="falsifier", allowance=_ALLOWANCE, **values
-        )  # type: ignore[arg-type]
+        )
 
     lines: dict[str, Awaitable[object]] = {}
     if claim.cause is Cause.SUSPECTED_FALSE or claim.witness:
@@ -105,10 +109,10 @@ async def falsify(
     except CannotRun:
         if not certificate:
             raise
-        ruling = Ruling(ruling="certified", reason="The verifier accepted a proof of the negation.")
+        ruling = _CERTIFIED
     # Only the gate certifies, and no model overrules it.
-    if certificate or ruling.ruling == "certified":
-        ruling = ruling.model_copy(update={"ruling": "certified" if certificate else "inconclusive"})
+    if bool(certificate) != (ruling.ruling == "certified"):
+        ruling = _CERTIFIED if certificate else ruling.model_copy(update={"ruling": "inconclusive"})
     example = None
     if certificate or ("countermodel" in checked and ruling.ruling != "overturned"):
         declarations, own = goal.declarations(), goal.target.declaration

@@ -106,5 +106,6 @@ async def _briefing(board: Board, running: Running) -> str:
         lasting=[note for note in notes if note.topic in _LASTING],
         earlier=[note for note in known if note.topic not in _LASTING][-_EARLIER_NOTES:],
         news=[note for note in notes[state.read :] if note.topic not in _ITS_OWN],
-        budget=f"{budget.used:.0%} of the budget{f' of {dollars(budget.usd)}' * bool(budget.spent_usd)} is spent.",
+        used=f"{budget.used:.0%}",
+        budget=dollars(budget.usd) if budget.spent_usd else f"{budget.tokens:,} tokens",
     )

@@ -35,7 +35,7 @@ class Checker:
         """A proof is checked when it is submitted, committed and sent out, mostly on the very same text."""
         places = [(target.path, target.span) for target in permit.targets]
         key = hashlib.sha256(
-            repr((before, after, permit.change, sorted(permit.names), places)).encode()
+            repr((before, after, permit.change, sorted(permit.names), permit.may_assume, places)).encode()
         ).digest()
         verdict = self._verdicts.get(key) or await self.verifier.gate(before, after, permit)
         if not isinstance(verdict, Unknown):
@@ -77,12 +77,15 @@ class Checker:
         left.add(workspace.anchor(home).declaration.name)
         return Permit(Change.SCAFFOLD, workspace[home].targets, frozenset(left), may_assume=True)
 
-    async def lemmas(self, workspace: Workspace, names: Sequence[str]) -> Verdict:
-        """Whether these generated nodes compile, and those with a proof are proved."""
+    async def lemmas(self, workspace: Workspace, names: Sequence[str], *, outright: bool = False) -> Verdict:
+        """Whether these generated nodes compile, and those with a proof are proved.
+
+        With `outright`, none may lean on an open declaration of the user's, such as the target itself.
+        """
         below = workspace.below(names)
         after = workspace.base.apply(await self.edits(workspace, below))
         permit = self.scaffold_permit(workspace, below, workspace[names[0]].home)
-        return await self.gate(workspace.base, after, permit)
+        return await self.gate(workspace.base, after, replace(permit, may_assume=not outright))
 
     async def read(self, workspace: Workspace, goal: Goal, after: Snapshot) -> tuple[Node, list[Node]]:
         return await asyncio.to_thread(read_back, self.verifier, workspace, goal.name, goal.snapshot, after)
@@ -129,7 +132,9 @@ class Checker:
         if not helpers:
             return Rejected("empty", "`helpers` holds no new declaration.")
         names = [helper.name for helper in helpers]
-        verdict = _unfinished(helpers) or await self.lemmas(workspace.with_nodes(*helpers), names)
+        verdict = _unfinished(helpers) or await self.lemmas(
+            workspace.with_nodes(*helpers), names, outright=True
+        )
         return tuple(helpers) if isinstance(verdict, Accepted) else verdict
 
     async def salvage(self, workspace: Workspace, goal: Goal, source: str) -> Contribution:
@@ -137,8 +142,12 @@ class Checker:
         helpers = await self.declared(workspace, goal, source) if source.strip() else []
         workspace = workspace.with_nodes(*helpers)
         hopeful = [helper.name for helper in helpers if not workspace.open_below(helper.name)]
-        if hopeful and not isinstance(await self.lemmas(workspace, hopeful), Accepted):
-            hopeful = [name for name in hopeful if isinstance(await self.lemmas(workspace, [name]), Accepted)]
+
+        async def hold(names: Sequence[str]) -> bool:
+            return isinstance(await self.lemmas(workspace, names, outright=True), Accepted)
+
+        if hopeful and not await hold(hopeful):
+            hopeful = [name for name in hopeful if await hold([name])]
         return tuple(workspace[name] for name in hopeful)
 
     async def _holes(self, workspace: Workspace, snapshot: Snapshot, name: str) -> tuple[Obligation, ...]:

@@ -156,7 +156,10 @@ class _Loop:
             kind = "budget" if isinstance(stop, BudgetSpent) else "infrastructure"
             async with self.board.transaction() as transaction:
                 said = f"Paused by {kind}, which says nothing about the goal: {stop}"
-                transaction.note(Topic.STOPPED, next(iter(job.nodes), ""), said, job=job.id)
+                # A rival that gave up earlier left it to this prover to call the coordinator.
+                since = self._state.notes[max(running.notes, self._state.read) :]
+                is_owed = any(note.topic is Topic.DIAGNOSIS and note.node in job.nodes for note in since)
+                transaction.note(Topic.STOPPED, next(iter(job.nodes), ""), said, job=job.id, wakes=is_owed)
         finally:
             del self._crew.activities[job.id]
             if job.id not in self.board.parked:

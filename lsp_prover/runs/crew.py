@@ -8,6 +8,7 @@ from lsp_prover.core.progress import Lemma, OnProgress, Progress
 from lsp_prover.models.calls import Models
 from lsp_prover.runs.record import History, Record
 from lsp_prover.runs.tasks import TaskState
+from lsp_prover.runs.workspace import Workspace
 
 
 class Crew:
@@ -36,19 +37,25 @@ class Crew:
             if job in self.activities
             for name in running.job.nodes
         }
-        statuses = {name: workspace.status(name) for name in workspace.nodes}
         return [
             Lemma(
                 name,
                 tuple(workspace.parents[name]),
-                statuses[name],
+                workspace.status(name),
                 doing.get(name, ""),
                 node.statement,
-                node.diagnosis.summary if node.diagnosis and statuses[name] is not Status.PROVED else "",
+                remark(workspace, name),
                 spent[str(state.number), name],
             )
             for name, node in workspace.nodes.items()
         ]
+
+
+def remark(workspace: Workspace, name: str) -> str:
+    """What a proved node assumes, or why another is still open."""
+    if workspace.status(name) is Status.PROVED:
+        return f"assuming {', '.join(assumed)}" if (assumed := workspace.assumptions(name)) else ""
+    return diagnosis.summary if (diagnosis := workspace[name].diagnosis) else ""
 
 
 def costs(history: History) -> Counter[tuple[str, str]]:

@@ -63,6 +63,7 @@ async def _offer(checker: Checker, workspace: Workspace, name: str) -> Outcome |
         and node.is_proof
         and not node.landed
         and workspace.status(other) is Status.PROVED
+        if not workspace.assumptions(other)
     ]
     if not proved:
         return None
@@ -111,11 +112,14 @@ def _diagnosis(board: Board, name: str) -> Diagnosis:
         if diagnosis.cause is not Cause.BLOCKED:
             # A generated lemma that is false or too weak says nothing of the user's statement.
             diagnosis = replace(diagnosis, cause=Cause.HARD, witness="")
+    resuming = f"`lsp-prover resume {board.crew.record.history.id}` continues the run."
     own = [stop for job, stop in board.parked.items() if job in state.running and _concerns(board, job, left)]
     if stop := next(iter(own or board.parked.values()), None):
-        said.append(f"{stop} `lsp-prover resume {board.crew.record.history.id}` continues the run.")
+        said.append(f"{stop} {resuming}")
         if blocker not in diagnosed and not isinstance(stop, BudgetSpent):
             diagnosis = replace(diagnosis, cause=Cause.BLOCKED)
+    elif state.task.share < 1:
+        said.append(f"This file's share of the budget is spent. {resuming}")
     return replace(diagnosis, summary=" ".join(said) or diagnosis.summary or "The run ended before a proof.")
 
 

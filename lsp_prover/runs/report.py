@@ -9,7 +9,7 @@ import jinja2
 
 from lsp_prover.models.budget import dollars
 from lsp_prover.models.calls import Charge
-from lsp_prover.runs.crew import costs
+from lsp_prover.runs.crew import costs, remark
 from lsp_prover.runs.record import Closed, History, Line, Opened, Stepped, read_history, state_of
 from lsp_prover.runs.report_graph import BOX_HEIGHT, draw
 from lsp_prover.runs.tasks import Job, Note, TaskState, Topic
@@ -84,10 +84,9 @@ def _task(history: History, state: TaskState) -> dict[str, object]:
     workspace, spent = state.workspace, costs(history)
     drawing = draw({name: workspace.children(name) for name in workspace.nodes})
     statuses = {box.name: str(workspace.status(box.name)) for box in drawing.boxes}
-    for outcome in state.outcomes:
-        for name in statuses:
-            if outcome.assumes and name == outcome.target.declaration.name and statuses[name] == "proved":
-                statuses[name] = f"proved, assuming {', '.join(outcome.assumes)}"
+    for name, status in statuses.items():
+        if status == "proved" and (assuming := remark(workspace, name)):
+            statuses[name] = f"proved, {assuming}"
     rows = [(workspace[name], status) for name, status in statuses.items()]
     rows += [
         (node, "refuted, dropped" if node.is_refuted else "dropped")

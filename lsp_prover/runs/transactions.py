@@ -67,6 +67,8 @@ class Transaction:
         self.workspace, self._start = self.workspace.after(outcome), self._start.after(outcome)
         for name in names:
             self.update(name, landed=outcome.status)
+            if self.workspace[name].targets:
+                self.update(name, assumes=outcome.assumes)
 
     def add(self, nodes: Sequence[Node], proofs: Collection[str] = ()) -> list[Node]:
         """Merges new nodes that were written against an older workspace. Returns `nodes` as now named."""
@@ -104,6 +106,11 @@ class Transaction:
                     raise Refused(f"It rests on `{false[0]}`, which is false.")
                 if not isinstance(verdict := await self.checker.proof(self.workspace, name), Accepted):
                     raise Refused(refusal(verdict))
+                generated = {other for other, node in self.workspace.nodes.items() if not node.targets}
+                assumes = tuple(sorted({lemma for _, lemma in verdict.assumes} - generated))
+                for other in self.workspace.below([name]):
+                    if other == name or (other not in before.nodes and self.workspace[other].text):
+                        self.update(other, assumes=assumes)
         except Refused:
             self.workspace = before
             raise
@@ -214,7 +221,7 @@ class Board:
         if not lemmas or before[lemmas[0].home].landed:
             return []
         names = [node.name for node in transaction.add(lemmas)]
-        if not isinstance(await self.checker.lemmas(transaction.workspace, names), Accepted):
+        if not isinstance(await self.checker.lemmas(transaction.workspace, names, outright=True), Accepted):
             transaction.workspace = before
             return []
         for name in names:

@@ -47,6 +47,8 @@ class Node:
     """The generated nodes that its proof names."""
     offered: tuple[str, ...] = ()
     """Open lemmas that its prover may lean on."""
+    assumes: tuple[str, ...] = ()
+    """The user's open declarations that its proof may lean on."""
     idea: str = ""
     is_proof: bool = True
     targets: tuple[Obligation, ...] = ()
@@ -71,7 +73,7 @@ class Node:
         return self.counterexample is not None and self.counterexample.confirmed
 
     def reopened(self, stage: Stage = Stage.READY) -> "Node":
-        return replace(self, text="", uses=(), stage=stage)
+        return replace(self, text="", uses=(), assumes=(), stage=stage)
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,9 @@ class Workspace:
         if node.is_refuted:
             return Status.REFUTED
         return Status.OPEN if self.open_below(name) else Status.PROVED
+
+    def assumptions(self, name: str) -> list[str]:
+        return sorted({lemma for other in (name, *self.below([name])) for lemma in self[other].assumes})
 
     def usable_by(self, name: str) -> list[str]:
         """The generated nodes that a worker on this one sees: what is proved, and what it was offered."""

@@ -130,17 +130,31 @@ async def test_a_proof_from_an_open_theorem_says_so(model, lean, path):
     text = REV.replace("theorem rev_rev", f"{left_open(SNOC)}\n\n-- Use the lemma above.\ntheorem rev_rev")
     played = await play(lean, path, text, lambda *a: prove_with_agents(*a[:3], [(a[3][1], None)], "A hint."))
     assert (played.statuses, played.outcomes[0].assumes) == (["proved"], ("rev_snoc",))
+    assert played.progress[-1].lemmas[0].diagnosis == "assuming rev_snoc"
     assert "Use the lemma above." in model.requests[0].last and "A hint." in model.requests[0].last
+
+
+async def test_a_helper_that_leans_on_an_open_theorem_is_not_offered_as_proved(model, lean, path):
+    text = REV.replace("theorem rev_rev", f"{left_open('theorem oops : False')}\n\ntheorem rev_rev")
+    model.script("prover", submit("sorry", helpers=proved(SNOC, "exact oops.elim")), STUCK)
+    played = await play(lean, path, text, lambda *a: prove_with_agents(*a[:3], [(a[3][1], None)]))
+    assert (played.outcomes[0].candidate, played.notes("kept")) == (None, [])
+
+
+async def test_a_files_share_of_the_budget_keeps_the_coordinator_from_taking_it_all(model, lean, path):
+    model.script("prover", STUCK)
+    played = await play(lean, path, REV, lambda *a: prove_with_agents(*a[:3], [(a[3][0], None)], share=1e-6))
+    assert len(model.requests) == 1 and "share of the budget" in played.outcomes[0].diagnosis.summary
 
 
 async def test_the_tools_answer_from_the_real_verifier(model, real_lean, path):
     looks = call("show", name="List.reverse_append") + call("evaluate", term="rev [1, 2]")
-    looks += call("search", query="reverse_reverse") + call("check", proofs=["rfl", "exact nothing"])
+    looks += call("search", query="reverse append") + call("check", proofs=["rfl", "exact nothing"])
     looks += call("test", lemmas=left_open("theorem guess (xs : List Nat) : rev xs = xs"))
     model.script("prover", looks, call("automate", proof=FROM_SNOC, helpers=left_open(SNOC)))
     played = await play(real_lean, path, REV)
     shown, value, found, checked, tested = (text for who, text in model.requests[1].messages if who == "tool")
-    assert "++" in shown and "[2, 1]" in value and "List.reverse_reverse" in found
+    assert "++" in shown and "[2, 1]" in value and "reverse_append" in found
     assert "Proof 2" in checked and "nothing" in checked and "FALSE" in tested
     assert played.statuses == ["proved"] and "sorry" not in played.text
 

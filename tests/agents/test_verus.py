@@ -96,6 +96,15 @@ async def test_a_method_in_a_module_gets_helpers_and_an_import_of_several_lines(
     assert played.statuses == ["proved"] and accepted(played.text, tmp_path) and imports in played.text
 
 
+async def test_a_helper_that_calls_the_failing_target_is_not_offered_as_proved(model, verus, tmp_path):
+    helper = "proof fn anything()\n    ensures 1 == 2,\n{\n    oops();\n}"
+    model.script("prover", submit("{\n}", helpers=helper), STUCK)
+    played = await play(
+        verus, tmp_path / "a.rs", FILE.replace(TARGET, "proof fn oops()\n    ensures false,\n{\n}")
+    )
+    assert (played.outcomes[0].candidate, played.notes("kept")) == (None, [])
+
+
 async def test_code_is_repaired(model, verus, tmp_path):
     async def repairing(run, verifier, snapshot, targets):
         example = Counterexample(Subject.STATEMENT, True, (("n", "0"),), code=("same",))
