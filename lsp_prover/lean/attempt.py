@@ -22,7 +22,7 @@ from lsp_prover.lean.commands import commands
 from lsp_prover.lean.errors import Crashed, LeanFailure, ProbeFailed, TimedOut
 from lsp_prover.lean.layout import tactic_starts
 from lsp_prover.lean.pool import Pool
-from lsp_prover.lean.scanner import block_of, written_at
+from lsp_prover.lean.scanner import block_of, declarations, written_at
 from lsp_prover.lean.tokens import read_tokens
 from lsp_prover.lean.worker import Document
 
@@ -191,7 +191,7 @@ class _Trials:
             known = {error.text for error in (await self._original(region)).errors}
             new = [error for error in errors if is_added(error) or error.text not in known]
             errors = new or errors  # An old error may be what kept Lean from reaching the hole.
-        goals = [goal.text for goal in ran.goals if is_added(goal)] + _unsolved(errors)
+        goals = [self._placed(text, goal) for goal in ran.goals if is_added(goal)] + _unsolved(errors)
         messages = [_located(text, error) for error in errors]
         if not any(edit.span.contains(self._target.span) for edit in edits):
             goals.append(self._target.goal)
@@ -214,6 +214,12 @@ class _Trials:
             and edits[0].span.of(self._text).strip() == hole.of(self._text)
             and not _PLACEHOLDER.search(edits[0].text)
         )
+
+    def _placed(self, text: str, goal: Said) -> str:
+        """A goal, under the name of the helper that it is in, if it is in one."""
+        helpers = declarations(self._target.path, text)[:-1]
+        owner = next((each for each in helpers if each.span.end > goal.offset), None)
+        return f"-- In `{owner.name}`:\n{goal.text}" if owner else goal.text
 
     def _region(self, edits: Sequence[Edit]) -> Span:
         """The target's block, with any other command that the edits touch and all between."""
@@ -257,4 +263,5 @@ def _ends_cleanly(text: str) -> bool:
 def _located(text: str, error: Said) -> str:
     line = text[line_start(text, error.offset) : line_end(text, error.offset)].strip()
     message = error.text if len(error.text) <= _LONGEST_MESSAGE else f"{error.text[:_LONGEST_MESSAGE]} …"
-    return f"At `{line[:120]}`:\n{message}"
+    place = "At the end of the proof that begins" if error.text.startswith(_UNSOLVED) else "At"
+    return f"{place} `{line[:120]}`:\n{message}"

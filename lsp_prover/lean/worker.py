@@ -57,6 +57,7 @@ class Document:
         self.connection = Connection(process, self._on_notification)
         self.is_elaborating = True
         self._advanced_at: float | None = None  # None until the imports are loaded.
+        self._imports_named = asyncio.Event()
         self._probe = probe
         self._library = library
         self._uri = path.as_uri()
@@ -215,6 +216,10 @@ class Document:
             raise Crashed(self.connection.ended)
         if "error" in response:
             raise ProbeFailed(response["error"]["message"])
+        if self.project.uses_lake and not self._imports_named.is_set():
+            # Until Lean has named the imports, we could not tell that this answer had gone stale.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._imports_named.wait(), deadline.within(30).remaining)
         return response["result"]
 
     def _on_notification(self, method: str, params: Any) -> None:
@@ -226,6 +231,7 @@ class Document:
             self._advanced_at = self._advanced_at and time.monotonic()
         elif method == "$/lean/importClosure":
             self._advanced_at = time.monotonic()
+            self._imports_named.set()
             uris = params["importClosure"] if self.project.uses_lake else []
             paths = (Path(url2pathname(urlparse(uri).path)) for uri in uris)
             self._watch([p for p in paths if ".lake" not in p.parts and not p.is_relative_to(self._library)])

@@ -58,7 +58,7 @@ async def test_feedback(lean, lean_file):
     assert "exact later" in wrong.errors[0] and "Unknown identifier" in wrong.errors[0]
     assert partial.goals[0].endswith("⊢ n + n = 2 * n")
     assert (placeholder.errors, len(placeholder.goals)) == ((), 1)
-    assert open_helper.goals == ("n : Nat\n⊢ double n = n + n",)
+    assert open_helper.goals == ("-- In `step`:\nn : Nat\n⊢ double n = n + n",)
 
 
 async def test_no_cheat_is_called_closed_or_creates_a_file(lean, lean_file):
@@ -90,6 +90,7 @@ async def test_a_candidate_that_never_ends_sinks_no_other(lean, lean_file, monke
     ("ask", "text", "signature", "found", "expected"),
     [
         (Ask.SEARCH, "length reverse", "", True, "List.length_reverse"),
+        (Ask.SEARCH, "reverse_reverse", "", True, "List.reverse_reverse"),
         (Ask.SEARCH, "double", "", True, "N.double_open"),
         (Ask.SEARCH, "(List.filter _ _).length ≤ _", "", True, "List.length_filter_le"),
         (Ask.SEARCH, "xs.reverse.length = _", "", True, "List.length_reverse"),

@@ -9,7 +9,8 @@ namespace Probe.Query
 def signature (name : Name) : MetaM String := return (← PrettyPrinter.ppSignature name).fmt.pretty 110
 
 def isVisible (env : Environment) (name : Name) : Bool :=
-  if isPrivateName name then (env.getModuleIdxFor? name).isNone && !(privateToUserName name).isInternalDetail
+  if name matches .str _ "inj" | .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "ctorIdx" | .str _ "congr_simp" then false
+  else if isPrivateName name then (env.getModuleIdxFor? name).isNone && !(privateToUserName name).isInternalDetail
   else !name.isInternalDetail && !(`Lean).isPrefixOf name && !Linter.isDeprecated env name &&
     !isAuxRecursor env name && !isNoConfusion env name
 
@@ -26,11 +27,14 @@ def constants : CoreM (Array ConstantInfo) := return (← getEnv).constants.fold
 
 def byName (request : Json) : TermElabM Json := do
   let (env, words) := (← getEnv, (← field request "words" : Array String))
+  let phrase := "_" ++ "_".intercalate words.toList
   let mut found := #[]
   for info in ← constants do
     let text := info.name.toString (escape := false) |>.toLower
     let missing := words.countP fun word => !text.contains word
-    if missing * 3 ≤ words.size && missing ≤ 1 && isVisible env info.name then found := found.push (missing, info)
+    if missing * 3 ≤ words.size && missing ≤ 1 && isVisible env info.name then
+      let spelled := "_" ++ text.replace "." "_"
+      found := found.push (if spelled.endsWith phrase then 0 else if spelled.contains phrase then 1 else 2 + missing, info)
   best found (← field request "limit")
 
 def vetted (request : Json) (text : String) : CoreM Term := do
