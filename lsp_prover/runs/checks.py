@@ -77,15 +77,21 @@ class Checker:
         left.add(workspace.anchor(home).declaration.name)
         return Permit(Change.SCAFFOLD, workspace[home].targets, frozenset(left), may_assume=True)
 
-    async def lemmas(self, workspace: Workspace, names: Sequence[str], *, outright: bool = False) -> Verdict:
-        """Whether these generated nodes compile, and those with a proof are proved.
-
-        With `outright`, none may lean on an open declaration of the user's, such as the target itself.
-        """
+    async def lemmas(self, workspace: Workspace, names: Sequence[str]) -> Verdict:
+        """Whether these generated nodes compile, and those with a proof are proved."""
         below = workspace.below(names)
         after = workspace.base.apply(await self.edits(workspace, below))
         permit = self.scaffold_permit(workspace, below, workspace[names[0]].home)
-        return await self.gate(workspace.base, after, replace(permit, may_assume=not outright))
+        return await self.gate(workspace.base, after, permit)
+
+    async def outright(self, workspace: Workspace, name: str) -> Verdict:
+        """Whether a helper holds without any open declaration of the user's, such as the target itself."""
+        if not workspace[name].is_proof:
+            return await self.lemmas(workspace, [name])
+        verdict = await self.proof(workspace, name)
+        if isinstance(verdict, Accepted) and (assumed := verdict.assumed_by(name)):
+            return Rejected("assumes", f"`{name}` leans on {', '.join(assumed)}, which is not proved.")
+        return verdict
 
     async def read(self, workspace: Workspace, goal: Goal, after: Snapshot) -> tuple[Node, list[Node]]:
         return await asyncio.to_thread(read_back, self.verifier, workspace, goal.name, goal.snapshot, after)
@@ -131,24 +137,21 @@ class Checker:
         _, helpers = await self.read(workspace, goal, after)
         if not helpers:
             return Rejected("empty", "`helpers` holds no new declaration.")
-        names = [helper.name for helper in helpers]
-        verdict = _unfinished(helpers) or await self.lemmas(
-            workspace.with_nodes(*helpers), names, outright=True
-        )
-        return tuple(helpers) if isinstance(verdict, Accepted) else verdict
+        if unfinished := _unfinished(helpers):
+            return unfinished
+        for helper in helpers:
+            verdict = await self.outright(workspace.with_nodes(*helpers), helper.name)
+            if not isinstance(verdict, Accepted):
+                return verdict
+        return tuple(helpers)
 
     async def salvage(self, workspace: Workspace, goal: Goal, source: str) -> Contribution:
         """Those of a draft's helpers that are proved."""
         helpers = await self.declared(workspace, goal, source) if source.strip() else []
         workspace = workspace.with_nodes(*helpers)
-        hopeful = [helper.name for helper in helpers if not workspace.open_below(helper.name)]
-
-        async def hold(names: Sequence[str]) -> bool:
-            return isinstance(await self.lemmas(workspace, names, outright=True), Accepted)
-
-        if hopeful and not await hold(hopeful):
-            hopeful = [name for name in hopeful if await hold([name])]
-        return tuple(workspace[name] for name in hopeful)
+        hopeful = [helper for helper in helpers if not workspace.open_below(helper.name)]
+        held = {h.name: isinstance(await self.outright(workspace, h.name), Accepted) for h in hopeful}
+        return tuple(h for h in hopeful if all(held.get(name, True) for name in workspace.below([h.name])))
 
     async def _holes(self, workspace: Workspace, snapshot: Snapshot, name: str) -> tuple[Obligation, ...]:
         path = workspace.path(name)

@@ -221,7 +221,7 @@ class Board:
         if not lemmas or before[lemmas[0].home].landed:
             return []
         names = [node.name for node in transaction.add(lemmas)]
-        if not isinstance(await self.checker.lemmas(transaction.workspace, names, outright=True), Accepted):
+        if not isinstance(await self.checker.lemmas(transaction.workspace, names), Accepted):
             transaction.workspace = before
             return []
         for name in names:
