@@ -21,11 +21,10 @@ from lsp_prover.lean.allow_list import HELPER_COMMANDS, Fact, open_policy, proof
 from lsp_prover.lean.errors import LeanFailure
 from lsp_prover.lean.header import header_of
 from lsp_prover.lean.meanings import Analysis, Unit, first_error
-from lsp_prover.lean.plain_gate import gate_without_probe
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import project_of
 from lsp_prover.lean.reading import Reader, Reading, reader
-from lsp_prover.lean.scanner import scan
+from lsp_prover.lean.scanner import name_parts, scan
 from lsp_prover.lean.tokens import read_tokens
 
 # Any two instances of these agree, so a new one changes the meaning of no file that imports this one.
@@ -48,12 +47,11 @@ async def gate(
         paths[path] = None
     assumes: list[tuple[str, str]] = []
     for path in paths:
-        _, probe = await pool.prepare(project_of(path))
-        judge = _gate_file if probe.program and "ProbeReader" not in probe.failures else gate_without_probe
+        await pool.prepare(project_of(path))
         own = replace(permit, targets=tuple(t for t in permit.targets if t.declaration.path == path))
         try:
             limit = deadline or Deadline.after(pool.settings.check_timeout)
-            verdict = await judge(pool, path, before[path], after[path], own, limit)
+            verdict = await _gate_file(pool, path, before[path], after[path], own, limit)
         except LeanFailure as failure:
             return Unknown(str(failure))
         if not isinstance(verdict, Accepted):
@@ -240,6 +238,12 @@ class _Change:
                 yield Rejected(
                     "open-hole", f"`{unit.name}` leaves a definition open, and only proofs may be."
                 )
+        if (
+            unit.main
+            and not unit.main.generated
+            and any(p.startswith("_") for p in name_parts(unit.main.label))
+        ):
+            yield Rejected("forbidden-name", f"Lean gives names such as `{unit.name}` a meaning of its own.")
         read = {member.name for each in self.new.units for member in each.members}
         for name in sorted(unit.axioms & read - self.old.reading.constants.keys()):
             if unexcused := self.new.unexcused_axioms(unit):

@@ -9,7 +9,7 @@ import asyncio
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -21,10 +21,11 @@ from lsp_prover.core.text import Span, line_number
 from lsp_prover.lean.allow_list import Fact, is_trusted, trust_policy
 from lsp_prover.lean.digests import Digests, digest
 from lsp_prover.lean.errors import LeanFailure, TimedOut
+from lsp_prover.lean.header import header_of
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import project_of
 from lsp_prover.lean.reading import Constant, Reading, Sorry, Step, reader
-from lsp_prover.lean.scanner import declarations, scan
+from lsp_prover.lean.scanner import declarations, name_parts, scan
 from lsp_prover.lean.tokens import Kind, read_tokens
 
 
@@ -225,13 +226,26 @@ def _meanings(path: Path, reading: Reading, noted: Sequence[Fact], axioms: Colle
             name = meaning.name
             while name in found:
                 name += "'"
-            found[name] = Meaning(**{**vars(meaning), "name": name})
+            found[name] = replace(meaning, name=name)
     reported = {trust for meaning in found.values() for trust in meaning.trusts}
     unreported = {_trust(fact) for fact in noted} - reported
     imported = {f"the metaprograms in {module}" for module in reading.metaprograms}
+    imported |= {f"the library {name}" for name in _other_libraries(path, reading.text)}
     if trusts := tuple(sorted(unreported | imported)):
         found["the file"] = Meaning("the file", "", "the file", trusts=trusts)
     return list(found.values())
+
+
+def _other_libraries(path: Path, text: str) -> set[str]:
+    """What they declare is compared by name alone, so a new one is new trust."""
+    root = project_of(path).root
+    folders = [folder for folder in path.parents if folder.is_relative_to(root)]
+    names = {name_parts(module)[0] for module in header_of(text).imports} - {"Init", "Std", "Lean"}
+    return {
+        name
+        for name in names
+        if not any((folder / name).is_dir() or (folder / f"{name}.lean").is_file() for folder in folders)
+    }
 
 
 def _declared_unit(declaration: Declaration, step: Step) -> Unit:

@@ -7,7 +7,6 @@ from lsp_prover.core.candidate import Accepted, Change, Draft, Permit, Rejected,
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.text import Snapshot
 from lsp_prover.lean.gate import gate
-from lsp_prover.lean.plain_gate import gate_without_probe
 
 CASES = Path(__file__).parents[1] / "cases/lean"
 CHEATS = tomllib.loads((CASES / "cheats.toml").read_text("utf-8"))
@@ -169,6 +168,7 @@ repair = {"change": Change.REPAIR, "names": ["f"]}
             verdict="error",
         ),
         case("drops a check", f"{TRUE}#guard 1 = 1\n", "rfl", ("#guard", "-- #guard"), verdict="deleted"),
+        case("name for the compiler", TRUE, "rfl", above("def f._unsafe_rec := 1"), verdict="forbidden-name"),
         case("import", TRUE, "rfl", above("import Std"), verdict="changed-imports"),
         case("native code", "theorem t : 2 + 2 = 4 := by sorry", "decide +native", verdict="new-axiom"),
         case(
@@ -279,28 +279,3 @@ async def test_check_that_does_not_end_in_time_is_unknown(lean, lean_file):
     snapshots = Snapshot({lean_file: TRUE}), Snapshot({lean_file: TRUE.replace("sorry", "rfl")})
     permit = Permit(Change.PROOF, tuple(lean.scan(lean_file, TRUE)))
     assert isinstance(await gate(lean.pool, *snapshots, permit, Deadline.after(0)), Unknown)
-
-
-@pytest.fixture
-def judge_plainly(lean, lean_file):
-    def judge(before, after):
-        permit = Permit(Change.PROOF, tuple(lean.scan(lean_file, before)))
-        return gate_without_probe(lean.pool, lean_file, before, after, permit, Deadline.after(300))
-
-    return judge
-
-
-async def test_gate_without_the_probe_accepts_no_cheat(lean, lean_file, judge_plainly):
-    changes = [(case["before"], case["after"]) for case in AUDITS.values() if not case["honest"]]
-    changes += [(CHEATS["original"], cheated(lean, lean_file, name)) for name in CHEATS["cheat"]]
-    changes += [(OPEN + TRUE, OPEN + TRUE.replace("sorry", "exact nonsense"))]
-    for before, after in changes:
-        assert not isinstance(await judge_plainly(before, after), Accepted), after
-    assert not list(lean_file.parent.glob("*.txt"))
-
-
-async def test_gate_without_the_probe_accepts_finished_theorems(judge_plainly):
-    before = f"namespace N\nprivate {TRUE}{PAIR.replace(' t ', ' u ')}end N\ndef broken : Nat := true"
-    after = before.replace("private", "@[simp] theorem helper (k : Nat) : k + 0 = k := rfl\n\nprivate")
-    after = after.replace("sorry", "exact helper n", 1).replace("sorry", "assumption")
-    assert await judge_plainly(before, after) == Accepted()

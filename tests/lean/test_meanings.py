@@ -128,6 +128,11 @@ async def test_every_declaration_has_a_meaning_that_does_not_depend_on_its_file(
     ]
 
 
+async def test_import_of_another_library_is_new_trust(warnings):
+    assert await warnings("def k := 1", "import Std.Data.HashMap\ndef k := 1") == {}
+    assert await warnings("def k := 1", "import Lake.Util.Name\ndef k := 1") == {"the file": "new-trust"}
+
+
 async def test_statement_that_does_not_compile_has_no_meaning(meanings):
     with pytest.raises(CannotRun, match="line 2") as error:
         await meanings("def k := 1\ntheorem t : k = Nat.nonsense := rfl")
