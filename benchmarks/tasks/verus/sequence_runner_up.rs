@@ -7,8 +7,8 @@ fn two_largest(v: &Vec<u32>) -> (r: (usize, usize))
         v.len() >= 2,
     ensures
         r.0 < v.len() && r.1 < v.len() && r.0 != r.1,
-        forall|k: int| 0 <= k < v.len() ==> v[k] <= v[r.0 as int],
-        forall|k: int| 0 <= k < v.len() && k != r.0 ==> v[k] <= v[r.1 as int],
+        forall|k: int| 0 <= k < v.len() ==> #[trigger] v[k] <= v[r.0 as int],
+        forall|k: int| 0 <= k < v.len() && k != r.0 ==> #[trigger] v[k] <= v[r.1 as int],
 {
     let mut first: usize = 0;
     let mut second: usize = 1;

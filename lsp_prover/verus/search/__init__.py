@@ -7,6 +7,7 @@ It proposes many invariants, measures and hints (`proposals`), has Verus encode 
 import asyncio
 import contextlib
 from collections.abc import Sequence
+from pathlib import Path
 
 from lsp_prover.core.candidate import Candidate
 from lsp_prover.core.deadline import Deadline
@@ -38,7 +39,7 @@ async def search(
     avoid: frozenset[str] = frozenset(),
 ) -> Candidate | Diagnosis:
     """The candidate closes every obligation of the target's function."""
-    layout = await asyncio.to_thread(_layout, snapshot, target)
+    layout = await asyncio.to_thread(layout_of, snapshot, target.declaration.path, target.declaration.name)
     solver = Solver(find_z3(runner.settings.verus), background=runner.background)
     state: Search | None = None
     try:
@@ -57,10 +58,9 @@ async def search(
     return diagnosis_of(state.progress if state else Progress(), target, timed_out=deadline.passed)
 
 
-def _layout(snapshot: Snapshot, target: Obligation) -> Layout:
-    path = target.declaration.path
+def layout_of(snapshot: Snapshot, path: Path, name: str) -> Layout:
     text = text_of(snapshot, path)
-    declared = function_named(text, target.declaration.name)
+    declared = function_named(text, name)
     theory = theory_of(crate_of(snapshot, path), path, declared)
     return Layout(path, text, Subject(Definition(declared, theory.module, path), theory))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition, Part
-from lsp_prover.verus.search.normalising import opened
+from lsp_prover.verus.search.normalising import normal, opened
 from lsp_prover.verus.search.ranges import LOWER, UPPER, numeric, stated_bounds
 from lsp_prover.verus.search.scope import ARITHMETIC, BITWISE, Scope, bare, is_machine_integer, is_unsigned
 from lsp_prover.verus.search.simplifying import simplified
@@ -38,11 +38,23 @@ def nonlinear_hints(site: Site, ghosts: Mapping[Term, Term]) -> Iterator[Additio
         if _is_nonlinear(goal.claim) or leans_on_products:
             texts = t.unique(filter(None, map(written, related)))
             premises = [
-                Addition(Part.PREMISE, each, level=1, cost=len(each)) for each in texts if each != text
+                Addition(Part.PREMISE, each, level=1, cost=len(each) / (1 + 2 * ("==" in each)))
+                for each in texts
+                if each != text
             ]
             yield site.hint(
                 f"assert({text}) by (nonlinear_arith)", NONLINEAR, 1, 5, goal.conditions, premises
             )
+
+
+def missing_premises(assertion: s.Assert, site: Site, ghosts: Mapping[Term, Term]) -> list[Addition]:
+    """For the user's own `by (nonlinear_arith)`, which fails for want of a fact from around it."""
+    related = _related(Goal(normal(assertion.claim, site.scope)), _facts(site))
+    texts = t.unique(filter(None, (site.text(t.replaced(each, ghosts)) for each in related)))
+    return [
+        Addition(Part.PREMISE, each, assertion.span.start, 1, len(each) / 20, method=NONLINEAR)
+        for each in texts
+    ]
 
 
 def bit_vector_hints(site: Site) -> Iterator[Addition]:
@@ -67,8 +79,7 @@ def _by_bit_vector(claim: Term, premises: Sequence[Term], scope: Scope) -> str:
     atoms = sorted({atom for each in (claim, *premises) for atom in _atoms(each)}, key=str)
     if not all(
         is_machine_integer(scope.type_of(each))
-        or isinstance(each, s.Name)
-        and scope.type_of(each).text in ("{integer}", "bool")
+        or (isinstance(each, s.Name) and scope.type_of(each).text in ("{integer}", "bool"))
         for each in atoms
     ):
         return ""

@@ -154,8 +154,11 @@ class _Run:
                 return [(self._assigned(place, new, each), _UNIT) for each, new in self.evaluate(whole, path)]
             case s.Assert() | s.Assume() | s.AssertForall():
                 claim = self._claim(node, path)
-                if claim != t.FALSE or not placeholders(node):
-                    self.events.append(Event(Kind.GOAL, node.span, path, claim))
+                goals = [] if claim == t.FALSE and placeholders(node) else [claim]
+                if isinstance(node, s.Assert) and node.prover:
+                    needs = s.clause_expressions(node, "requires")
+                    goals = [path.value(normal(each, self._scope(node))) for each in needs] or [t.TRUE]
+                self.events += [Event(Kind.GOAL, node.span, path, each) for each in goals]
                 return [(path.knowing(s.conjuncts(claim)), _UNIT)]
             case s.Macro(name) if name in ("panic", "unreachable", "unimplemented", "todo"):
                 return []

@@ -82,10 +82,12 @@ async def run_experiment(
             )
         if not dropped:
             break
-    messages = [each.message for each in (*report.problems, *report.failures)]
-    return Failed(
-        f"Verus rejects the function once proof is added to it: {messages[0] if messages else 'it was not checked'}"
-    )
+    return Failed(f"Verus rejects the function once proof is added to it: {first_fault(report)}")
+
+
+def first_fault(report: Report) -> str:
+    messages = [each.message for each in report.problems] + [each.message for each in report.failures]
+    return messages[0] if messages else "it was not checked"
 
 
 def helper_text(layout: Layout, edits: Sequence[Edit]) -> str:

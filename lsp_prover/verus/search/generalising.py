@@ -200,7 +200,10 @@ def _narrowings(claim: Term, fronts: Sequence[Front], setting: Setting) -> Itera
                 everywhere = t.replaced(
                     everywhere, {quantifier: _narrowed(quantifier, names, front.direction, front.edge)}
                 )
-            is_rearranged = any(t.occurs(each, body) and setting.turn.writes_to(each).updates for each in setting.turn.sequences)
+            is_rearranged = any(
+                t.occurs(each, body) and setting.turn.writes_to(each).updates
+                for each in setting.turn.sequences
+            )
             for name in names[1:] if is_rearranged and rank < 2 else ():
                 # While an element is on its way to its place, the claim holds of all the others.
                 moving = s.Binary("!=", s.Name(name), t.plus(front.edge, -(front.direction < 0)))
@@ -258,7 +261,12 @@ def _with_counter_for_bound(claim: Term, setting: Setting) -> Iterator[Guess]:
                     if abs(times) == 1 and _are_equal(size, atom, setting):
                         found, value = True, solved(bound, atom, reached)
                         yield from (
-                            Guess(each, bool(_quantifiers(claim)), any(map(turn.mentions_change, _quantifiers(claim)))) for each in _each_replacement(claim, size, value)[:1]
+                            Guess(
+                                each,
+                                bool(_quantifiers(claim)),
+                                any(map(turn.mentions_change, _quantifiers(claim))),
+                            )
+                            for each in _each_replacement(claim, size, value)[:1]
                         )
                         yield from (Guess(each, 1) for each in _each_replacement(claim, size, value))
             if not found and not _quantifiers(claim):
@@ -354,7 +362,9 @@ def _with_rest_to_do(claim: Term, fronts: Sequence[Front], setting: Setting) -> 
 
 def _rests(whole: Term, fronts: Sequence[Front], setting: Setting) -> list[Term]:
     """The same computation, started again from the present values."""
-    starts = [(setting.on_entry(each), each) for each in map(s.Name, setting.turn.modified)]
+    starts: list[tuple[Term, Term]] = [
+        (setting.on_entry(each), each) for each in map(s.Name, setting.turn.modified)
+    ]
     present = [(start, each) for start, each in starts if t.occurs(start, whole) and start != whole]
     choices = [
         [(start, each) for one, each in present if one == start]
@@ -422,8 +432,8 @@ def _each_replacement(term: Term, old: Term, new: Term) -> list[Term]:
 
 
 def _against_the_grain(claim: Term, scope: Scope) -> int:
-    """The level for a claim about a part of a sequence. A function that takes a sequence apart from one end says
-    nothing of a part that grows at the other, short of a lemma."""
+    """The level for a claim about a part of a sequence. A function that takes a sequence apart from one end
+    says nothing of a part that grows at the other, short of a lemma."""
     for call in t.subterms(claim):
         for part in (each for each in arguments_of(call) if s.callee(each) == "subrange"):
             _, low, high = arguments_of(part)

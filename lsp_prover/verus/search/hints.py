@@ -1,4 +1,4 @@
-"""Hints that lead the solver to facts it would not try by itself: definitions, extensionality and witnesses."""
+"""Hints at facts that the solver would not try by itself: definitions, extensionality and witnesses."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +7,12 @@ from itertools import combinations, pairwise, product
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition
-from lsp_prover.verus.search.normalising import unfolded
+from lsp_prover.verus.search.normalising import opened, unfolded
 from lsp_prover.verus.search.numeric_invariants import balanced
-from lsp_prover.verus.search.scope import INT, arguments_of, bare, is_integer
+from lsp_prover.verus.search.scope import arguments_of, bare, is_integer
 from lsp_prover.verus.search.simplifying import element_of, flattened, length_of, simplified
 from lsp_prover.verus.search.sites import Goal, Site
-from lsp_prover.verus.search.terms import K, Term
+from lsp_prover.verus.search.terms import INT, K, Term
 from lsp_prover.verus.search.writing import forall_header, named_variables, triggers_in
 
 EXTENSIONALITY = "extensional equality"
@@ -50,10 +50,10 @@ def definition_hints(start: Site, sites: Sequence[Site], *, has_loops: bool) -> 
             )
             yield replace(hint, group=f"fuel {fuel}")
     for path in t.unique(one for _, each in parts for one in _BROADCASTS.get(s.callee(each), ())):
-        yield replace(
-            start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 1, 6),
-            group=path if "group" in path else "",
-        )
+        if "group" in path:
+            yield replace(start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 1, 6), group=path)
+        elif any(s.callee(each) == "push" for _, each in parts):
+            yield start.hint(f"broadcast use vstd::{path}", "vstd lemmas", 0, 2)
 
 
 def extensionality_hints(site: Site) -> Iterator[Addition]:
@@ -95,20 +95,27 @@ def extensionality_hints(site: Site) -> Iterator[Addition]:
         yield from equation(left, right, 1 if conditions is not None else 2, *conditions or ())
 
 
-def witness_hints(site: Site) -> Iterator[Addition]:
-    """Instances of what must exist, and of what is known to hold everywhere."""
-    pushes = [
+def kept_witnesses(site: Site) -> Iterator[Addition]:
+    """An element that was in a sequence is still there after a write, and so is the one written."""
+    wanted = [opened(each.claim, site.scope, library=True) for each in site.goals]
+    sought = [one for each in wanted for one in t.subterms(each) if getattr(one, "kind", "") == "exists"]
+    writes = [
         each for each in site.terms if isinstance(each, s.MethodCall) and each.method in ("push", "update")
     ]
-    if any(getattr(each, "kind", "") == "exists" for each in site.parts):
-        for each in pushes[:4]:
-            place = each.arguments[0] if each.method == "update" else t.length(each.receiver)
-            yield from site.assertion(t.equal(s.Index(each, place), each.arguments[-1]), "witnesses", 1, 3)
-            kept = t.implies(
-                s.Binary("!=", K, place) if each.method == "update" else t.TRUE,
-                t.equal(s.Index(each.receiver, K), s.Index(each, K)),
-            )
-            yield from site.assertion(t.for_all(t.ZERO, t.length(each.receiver), kept), "witnesses", 1, 3)
+    for each in writes[:4]:
+        is_sought = any(t.occurs(each, one) for one in sought)
+        if not is_sought and not any(s.callee(one) == "to_set" for one in site.parts):
+            continue
+        place = each.arguments[0] if each.method == "update" else t.length(each.receiver)
+        elsewhere = s.Binary("!=", K, place) if each.method == "update" else t.TRUE
+        kept = t.implies(elsewhere, t.equal(s.Index(each.receiver, K), s.Index(each, K)))
+        level = 0 if is_sought else 1
+        yield from site.assertion(t.equal(s.Index(each, place), each.arguments[-1]), "witnesses", level, 3)
+        yield from site.assertion(t.for_all(t.ZERO, t.length(each.receiver), kept), "witnesses", level, 3)
+
+
+def witness_hints(site: Site) -> Iterator[Addition]:
+    """Instances of what must exist, and of what is known to hold everywhere."""
     for goal in (each for each in site.open_goals if not each.is_guess):
         for option in _options(goal.claim):
             option = unfolded(option, site.scope) or option
@@ -133,23 +140,14 @@ def witness_hints(site: Site) -> Iterator[Addition]:
 
 
 def restated_goals(site: Site) -> Iterator[Addition]:
-    """An assertion compares collections by extension and brings its terms in, where a contract may not."""
-    for goal in site.open_goals:
-        if (
-            not goal.is_guess
-            and not goal.is_safety
-            and any(map(site.scope.is_collection, s.children(goal.claim)))
-        ):
-            yield from site.assertion(goal.claim, EXTENSIONALITY, 1, 3, goal.conditions)
-        has_calls = any(map(site.scope.definition_of, t.subterms(goal.claim)))
-        if (
-            has_calls
-            and not goal.is_guess
-            and not t.variables(goal.claim) & site.scope.types.keys()
-            and (text := site.text(goal.claim))
-        ):
-            if not any(isinstance(each, s.Quantifier) for each in t.subterms(goal.claim)):
-                yield site.hint(f"assert({text}) by (compute)", "compute", 1, 1)
+    """An assertion compares collections by extension, as a precondition does not. A closed claim is run."""
+    for goal in (each for each in site.open_goals if not each.is_guess and not each.is_safety):
+        claim = goal.claim
+        if isinstance(claim, s.Binary) and site.scope.is_collection(claim.left):
+            yield from site.assertion(claim, EXTENSIONALITY, 1, 3, goal.conditions)
+        is_closed = t.variables(claim).isdisjoint(site.scope.types) and not s.find(claim, s.Quantifier)
+        if is_closed and any(map(site.scope.definition_of, t.subterms(claim))) and (text := site.text(claim)):
+            yield site.hint(f"assert({text}) by (compute)", "compute", 1, 1)
 
 
 def pointwise_sites(site: Site) -> Iterator[tuple[str, Goal, Site]]:
@@ -203,7 +201,7 @@ def _in_range(sequence: Term) -> list[Term]:
 
 
 def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...] | None]]:
-    """Collections that would close a goal if they were equal, with its conditions; then others that may be."""
+    """Collections that would close a goal if they were equal, with its conditions; then other pairs."""
     for goal in site.open_goals:
         if not goal.is_guess and isinstance(goal.claim, s.Binary) and goal.claim.operator == "==":
             yield from (
@@ -223,11 +221,15 @@ def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...] | None]]:
             for pair in zip(arguments_of(first), arguments_of(second), strict=False)
             if pair[0] != pair[1]
         ]
-        if s.callee(first) == s.callee(second) and len(pairs) == 1 and site.scope.is_collection(pairs[0][0]):
-            if t.gap(*map(length_of, pairs[0])) in (0, None) and flattened(pairs[0][0]) != flattened(
-                pairs[0][1]
-            ):
-                yield *pairs[0], None
+        if (
+            s.callee(first) != s.callee(second)
+            or len(pairs) != 1
+            or not site.scope.is_collection(pairs[0][0])
+        ):
+            continue
+        left, right = pairs[0]
+        if t.gap(length_of(left), length_of(right)) in (0, None) and flattened(left) != flattened(right):
+            yield left, right, None
 
 
 def _differences(left: Term, right: Term) -> Iterator[tuple[Term, Term]]:

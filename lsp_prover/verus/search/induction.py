@@ -62,7 +62,7 @@ def recursive_call(step: Step, subject: Subject, site: Site) -> Iterator[Additio
 def measures_of(subject: Subject) -> list[Term]:
     """For the function itself. One that is not an integer stands alone."""
     scope, found = subject.scope, []
-    parameters = [s.Name(each.name) for each in subject.function.parameters if each.name]
+    parameters: list[Term] = [s.Name(each.name) for each in subject.function.parameters if each.name]
     for call in _recursive_calls(subject):
         if definition := scope.definition_of(call):
             stated = s.clause_expressions(definition.function, "decreases")[:1]

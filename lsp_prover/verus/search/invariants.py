@@ -1,4 +1,4 @@
-"""Gathers the guesses at each loop's invariants. A loop's goals include the guesses of those that follow it."""
+"""Gathers guesses at each loop's invariants. A loop's goals include the guesses of those that follow it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -171,7 +171,7 @@ def _essence(claim: Term) -> object:
 
 
 def _without_last_writes(claim: Term) -> Term:
-    """Guesses which elements the writes after an inner loop have hit: a named index the new one, any other not."""
+    """Guesses what the writes after an inner loop have hit: a named index is the new one, any other not."""
 
     def read(term: Term) -> Term:
         match term:

@@ -22,7 +22,6 @@ class Layout:
     path: Path
     text: str
     subject: Subject
-    keeps_placeholders: bool = False
 
     def proof(
         self, additions: Sequence[Addition], kept: Collection[Addition], *, shares_context: bool
@@ -67,21 +66,28 @@ class Layout:
             invariants = sorted((each for each in own if each.part is Part.INVARIANT), key=_reading_order)
             measure = style.measure([each for each in own if each.part is Part.MEASURE])
             edits += self._clauses(owner, list(map(style.claim, invariants)), measure)
+        for assertion in s.find(self.subject.body, s.Assert):
+            own = [
+                each for each in additions if each.part is Part.PREMISE and each.at == assertion.span.start
+            ]
+            edits += [self._premises(assertion, list(map(style.claim, own)))] if own else []
         attributes = self._attributes() if shares_context else []
         return [*attributes, *edits, *self._iterator_names(words), *self._without_placeholders()]
+
+    def _premises(self, assertion: s.Assert, claims: Sequence[str]) -> Edit:
+        listed = ", ".join(claims)
+        if stated := s.clause_expressions(assertion, "requires"):
+            keyword = self.text.rindex("requires", 0, stated[0].span.start) + len("requires")
+            return self._edit(keyword, f" {listed},")
+        end = self.text.index(")", self.text.index("nonlinear_arith", assertion.claim.span.end)) + 1
+        return self._edit(end, self._fitted(f"\n{STEP}requires {listed}", indentation_at(self.text, end)))
 
     def _iterator_names(self, words: str) -> Iterator[Edit]:
         for loop in self.subject.loops:
             sweep = self.subject.sweep_of(loop)
-            if (
-                sweep
-                and sweep.iterator
-                and loop.pattern
-                and not loop.iterator
-                and sweep.counter.text in words
-            ):
-                if keyword := re.compile(r"\bin\b\s*").search(self.text, loop.pattern.span.end):
-                    yield self._edit(keyword.end(), f"{sweep.iterator}: ")
+            keyword = loop.pattern and re.compile(r"\bin\b\s*").search(self.text, loop.pattern.span.end)
+            if sweep and sweep.iterator and keyword and not loop.iterator and sweep.counter.text in words:
+                yield self._edit(keyword.end(), f"{sweep.iterator}: ")
 
     def _supports(self, words: str) -> Iterator[tuple[int, str]]:
         """The declarations that the additions rely on."""
@@ -98,9 +104,7 @@ class Layout:
             )
             yield ghost.region.start, declaration if self._in_macro else f"proof_decl! {{ {declaration} }}"
         for let in filter(is_late, s.find(self.subject.body, s.Let)):
-            element = element_type(
-                self.subject.scope_after(let).types.get(let.pattern.text, s.Type("_"))
-            )
+            element = element_type(self.subject.scope_after(let).types.get(let.pattern.text, s.Type("_")))
             # Nothing can be said of the parts of an element until rustc knows its type.
             if (
                 re.search(rf"\b{let.pattern.text}\[", words)
@@ -129,7 +133,7 @@ class Layout:
 
     def _without_placeholders(self) -> Iterator[Edit]:
         """What was assumed is asserted, unless it is everything."""
-        for node in placeholders(self.subject.body) if not self.keeps_placeholders else ():
+        for node in placeholders(self.subject.body):
             if isinstance(node, s.Assume) and node.claim != s.Literal("false"):
                 yield Edit(self.path, Span(node.span.start, node.span.start + len("assume")), "assert")
                 continue
@@ -188,6 +192,7 @@ class Layout:
 
     def _insertion(self, slot: int, statements: Sequence[str]) -> list[Edit]:
         block = self.subject.block_at(slot)
+        slot = max(slot, self.text.index("{", block.span.start) + 1)
         outer = indentation_at(self.text, block.span.start)
         first = block.statements[0].span.start if block.statements else block.span.start
         margin = (

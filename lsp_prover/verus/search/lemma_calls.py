@@ -1,5 +1,6 @@
 """Calls of lemmas whose conclusions speak of the terms at hand."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from itertools import islice, product
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.lemmas import Lemma
 from lsp_prover.verus.search import terms as t
-from lsp_prover.verus.search.additions import Addition, Part
+from lsp_prover.verus.search.additions import Addition
 from lsp_prover.verus.search.normalising import Bindings, contract_of, opened, scope_within
 from lsp_prover.verus.search.scope import UNKNOWN, Scope, bare, is_integer, is_sequence
 from lsp_prover.verus.search.simplifying import simplified
@@ -84,27 +85,36 @@ class Callable:
 
 def lemma_hints(site: Site, lemmas: Sequence[Callable]) -> Iterator[Addition]:
     """The best fits first. Those from vstd are many, so they come in small groups."""
-    words = _words(site)
-    by_head: dict[str, list[Term]] = {}
-    for each in site.terms:
-        by_head.setdefault(_head(each), []).append(each)
-    for is_library, most in ((False, _MOST_FROM_PROJECT), (True, _MOST_FROM_LIBRARY)):
-        near = [each for each in lemmas if each.is_library == is_library and _may_fit(each, words)]
-        calls = [
-            (score, each, values)
-            for each in near
-            for score, values in sorted(_instances(each, by_head, site), key=lambda found: -found[0])[
-                : 2 if is_library else _MOST_PER_LEMMA
-            ]
-        ]
-        hints = (_call(each, values, site) for _, each, values in sorted(calls, key=lambda call: -call[0]))
-        for rank, hint in enumerate(islice(filter(None, hints), most)):
-            is_grouped = is_library or rank >= _GROUP * 2
+    project = [each for each in lemmas if not each.is_library]
+    direct = _fitting(site, project, _MOST_PER_LEMMA)
+    # What one lemma requires, another may ensure.
+    needs = tuple(s.substitute(each, values) for lemma, values in direct[:_GROUP] for each in lemma.requires)
+    earlier = _fitting(Site(site.offset, site.scope, (), needs), project, 2) if needs else []
+    for calls, most in (
+        ([*(each for each in earlier[:_GROUP] if each not in direct), *direct], _MOST_FROM_PROJECT),
+        (_fitting(site, [each for each in lemmas if each.is_library], 2), _MOST_FROM_LIBRARY),
+    ):
+        for rank, hint in enumerate(islice(filter(None, (_call(*each, site) for each in calls)), most)):
+            is_grouped = not hint.lemma or rank >= 3 * _GROUP
             yield (
                 replace(hint, group=f"lemmas {rank // _GROUP}", cost=hint.cost + rank / 10)
                 if is_grouped
                 else hint
             )
+
+
+def _fitting(site: Site, lemmas: Sequence[Callable], most: int) -> list[tuple[Callable, Bindings]]:
+    """At most so many calls of each lemma."""
+    words, by_head = _words(site), defaultdict[str, list[Term]](list)
+    for term in site.terms:
+        by_head[_head(term)].append(term)
+    calls = [
+        (score, each, values)
+        for each in lemmas
+        if _may_fit(each, words)
+        for score, values in sorted(_instances(each, by_head, site), key=lambda found: -found[0])[:most]
+    ]
+    return [(each, values) for _, each, values in sorted(calls, key=lambda call: -call[0])]
 
 
 def lifted_hints(start: Site, sites: Sequence[Site], lemmas: Sequence[Callable]) -> Iterator[Addition]:
@@ -173,9 +183,8 @@ def _call(lemma: Callable, values: Bindings, site: Site) -> Addition | None:
     method, cost = (
         ("vstd lemmas", 4) if lemma.is_library else ("the project's lemmas", 3 + 20 * lemma.lemma.is_open)
     )
-    hint = site.hint(text, method, 1, cost, conditions)
-    if any(each.part is Part.GUARD and "forall" in each.text for each in hint.children):
-        hint = replace(hint, children=tuple(each for each in hint.children if "forall" not in each.text))
+    tests = [each for each in conditions if not s.find(each, s.Parameter)]
+    hint = site.hint(text, method, 1, cost, tests)
     return replace(hint, lemma="" if lemma.is_library else lemma.lemma.name)
 
 

@@ -54,7 +54,7 @@ class Setting:
         return simplified(t.replaced(term, self.ghosts)) if value is None else value
 
     def worked_out(self, term: Term, *, entering: bool = False) -> Term | None:
-        """The term with the values from before the loop put in, though not for what changes unless `entering`."""
+        """With the values from before the loop put in, though not for what changes unless `entering`."""
         kept: dict[Term, Term] = (
             {} if entering else {s.Name(name): s.Name(f"{name}'now") for name in self.turn.modified}
         )
@@ -74,7 +74,7 @@ class Setting:
         }
         value = t.replaced(value, dict(holders))
         for name in t.variables(value):
-            is_fixed = "'" in name or "::" in name or name[0].isupper() and name not in self.scope.types
+            is_fixed = "'" in name or "::" in name or (name[0].isupper() and name not in self.scope.types)
             if not is_fixed and (name not in steady or path.store.get(name, s.Name(name)) != s.Name(name)):
                 return None
         return t.replaced(value, {each: s.Name(each.text.removesuffix("'held")) for each in holders.values()})
@@ -95,7 +95,7 @@ class Loops:
         return self._events[offset]
 
     def known_at(self, offset: int) -> list[Term]:
-        """What the contract and the statements on the way to a place outside the loops say of its variables."""
+        """What the contract and the statements before it say of the variables at a place outside loops."""
         scope, known = self.subject.scope_at(offset), list(self.subject.requires)
         arrivals = (
             each.path for each in self._from_the_start if each.kind is Kind.PASS and each.span.start == offset

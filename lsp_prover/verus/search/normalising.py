@@ -174,7 +174,7 @@ def unfolded(call: Term, scope: Scope) -> Term | None:
 
 
 def opened(term: Term, scope: Scope, depth: int = 3, *, library: bool = False) -> Term:
-    """Unfolds the calls of spec functions that are not recursive: the user's, and with `library` vstd's too."""
+    """Unfolds the spec functions that are not recursive: the user's, and with `library` vstd's too."""
 
     def visit(node: s.Node, scope: Scope) -> s.Node:
         if isinstance(node, s.Quantifier | s.Closure):

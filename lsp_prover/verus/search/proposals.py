@@ -9,7 +9,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import hints, induction
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition, Part
-from lsp_prover.verus.search.arithmetic_hints import bit_vector_hints, nonlinear_hints
+from lsp_prover.verus.search.arithmetic_hints import bit_vector_hints, missing_premises, nonlinear_hints
 from lsp_prover.verus.search.fronts import Guess
 from lsp_prover.verus.search.invariants import Invariants, Test
 from lsp_prover.verus.search.lemma_calls import Callable, lemma_hints, lifted_hints
@@ -17,6 +17,7 @@ from lsp_prover.verus.search.loops import Loops
 from lsp_prover.verus.search.numeric_invariants import measures
 from lsp_prover.verus.search.sites import Site, sites_of
 from lsp_prover.verus.search.subject import Subject
+from lsp_prover.verus.search.terms import Term
 from lsp_prover.verus.search.theory import Definition
 from lsp_prover.verus.search.writing import text_of
 
@@ -37,6 +38,9 @@ class Proposer:
 
     def __post_init__(self) -> None:
         self._loops = Loops(self.subject)
+        self._ghosts: dict[Term, Term] = {
+            t.old(name): s.Name(self.subject.name_on_entry(name)) for name in self.subject.initial_values
+        }
         self._invariants = Invariants(self._loops, self.test)
 
     def propose(self, level: int, lemmas: Sequence[Callable]) -> list[Addition]:
@@ -106,6 +110,13 @@ class Proposer:
             if each.level <= level
         )
         yield from lifted_hints(start, sites, lemmas) if level else ()
+        for assertion in s.find(subject.body, s.Assert) if level else ():
+            for site in (each for each in sites if each.offset == assertion.span.start):
+                yield from (
+                    missing_premises(assertion, site, self._ghosts)
+                    if assertion.prover == "nonlinear_arith"
+                    else ()
+                )
         side_queries = _MOST_SIDE_QUERIES
         for site in sites:
             calls = [
@@ -127,16 +138,14 @@ class Proposer:
         self, site: Site, level: int, lemmas: Sequence[Callable], *, nested: bool = False
     ) -> Iterator[Addition]:
         """In the order in which they may build on one another."""
-        yield from (each for each in hints.extensionality_hints(site) if each.level <= level)
+        basic = [*hints.extensionality_hints(site), *hints.kept_witnesses(site)]
+        yield from (each for each in basic if each.level <= level)
         if not level:
             return
         yield from lemma_hints(site, lemmas)
         yield from hints.witness_hints(site)
         yield from islice(bit_vector_hints(site), 6)
-        ghosts: dict[Term, Term] = {
-            t.old(name): s.Name(self.subject.name_on_entry(name)) for name in self.subject.initial_values
-        }
-        yield from islice(nonlinear_hints(site, ghosts), 6)
+        yield from islice(nonlinear_hints(site, self._ghosts), 6)
         for head, goal, inner in islice(hints.pointwise_sites(site), 6) if not nested else ():
             steps = _without_repeats(self._hints_at(inner, level, lemmas, nested=True))
             names = inner.scope.types.keys() - site.scope.types.keys()

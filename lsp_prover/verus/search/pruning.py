@@ -8,10 +8,10 @@ from lsp_prover.core.deadline import Deadline
 from lsp_prover.verus.search.additions import Addition, Part, with_descendants
 from lsp_prover.verus.search.replay import Check, Query, Solver
 
-# A thirtieth of what Verus allows by default, so that what is found is not about to break.
-_EFFORT_ALONE = 1_000_000
+# A twentieth of what Verus allows by default, so that what is found is not about to break.
+_EFFORT_ALONE = 1_500_000
 # Checks that are too much for the solver together are taken in a few pieces.
-_EFFORT_TOGETHER = 300_000
+_EFFORT_TOGETHER = 600_000
 _PIECES = 6
 
 Selection = frozenset[Addition]
@@ -22,6 +22,8 @@ class Pruned:
     kept: Selection
     open: tuple[Check, ...]
     """The function's own checks that still fail."""
+    gave_up: bool = False
+    """Whether the solver ran out of effort on some check."""
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Pruner:
 
     async def prune(self, chosen: Iterable[Addition], *, must_close: bool = False) -> Pruned:
         """Drops whatever cannot be proved from the rest, until all that is left can."""
-        kept, unproved = set(chosen), list[Check]()
+        kept, unproved, undecided = set(chosen), list[Check](), list[Check]()
 
         async def sweep(query: Query, checks: Sequence[Check]) -> None:
             while not (must_close and unproved):
@@ -56,6 +58,7 @@ class Pruner:
                     return
                 if not (failed := checks[0] if answer.gave_up else answer.failed):
                     return
+                undecided.extend(checks if answer.gave_up else ())
                 if owner := self._owner(failed, kept):
                     kept.difference_update(with_descendants([owner]))
                 else:
@@ -66,7 +69,7 @@ class Pruner:
             count = len(kept)
             for query in sorted(self.queries, key=lambda each: not each.is_nonlinear):
                 await sweep(query, query.checks)
-        return Pruned(frozenset(kept), tuple(unproved))
+        return Pruned(frozenset(kept), tuple(unproved), bool(undecided))
 
     async def minimise(self, proof: Selection, on_progress: Callable[[Selection], None]) -> Selection:
         """Tries to do without the dearest first, many at a time where that works."""
@@ -77,21 +80,26 @@ class Pruner:
             if any(one.at == each.at for one in measures[:position])
         }
         children = {child for each in proof for child in each.children}
-        order = sorted(
-            proof.difference(measures),
-            key=lambda each: (each in children, -each.level, -each.cost, self.numbers[each]),
-        )
-        batch = max(1, len(order) // 2)
+
+        def priority(each: Addition) -> tuple[bool, int, float, int]:
+            return each in children, -each.level, -each.cost, self.numbers[each]
+
+        order = sorted(proof.difference(measures), key=priority)
+        batch, doubted = max(1, len(order) // 2), list[Addition]()
         while order := [each for each in order if each in proof]:
             # What was needed only by the ones dropped goes with them.
             pruned = await self.prune(proof.difference(with_descendants(order[:batch])), must_close=True)
             if not pruned.open:
                 proof, batch = pruned.kept, batch * 2 if batch == 1 else batch
                 on_progress(proof)
-            elif batch == 1:
-                order = order[1:]
-            else:
+            elif batch > 1:
                 batch = (min(batch, len(order)) + 1) // 2
+            else:
+                first = order.pop(0)
+                # The solver may only have been swamped, so it gets one more look when less is left.
+                if pruned.gave_up and order and first not in doubted:
+                    doubted.append(first)
+                    order.append(first)
         return proof
 
     def _is_live(self, check: Check, on: set[int]) -> bool:

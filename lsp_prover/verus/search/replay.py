@@ -19,6 +19,8 @@ _LABEL = r"%%location_label%%\d+"
 _SWITCH = rf"\([^\s()]*{SWITCH}\.\? \(I (\d+)\)\)"
 _TOKEN = re.compile(rf"\(=> (?:{_SWITCH}|({_LABEL}))|{_SWITCH}|[()]")
 _SOLVING = re.compile(r"^ *\((?:check-sat|get-[\w-]+[^()]*|set-option :rlimit \d+)\)", re.MULTILINE)
+_NO_LIMITS = "(set-option :rlimit 0)(set-option :timeout 4294967295)"
+_WHY = "(get-info :reason-unknown)"
 _DONE = "lsp-prover: done"
 
 
@@ -115,10 +117,7 @@ class Solver:
             # With one label at a time, the one that is true in the model is the one that failed.
             one = f"(assert ((_ at-most 1) {' '.join(labels)}))"
             limits = f"(set-option :rlimit {effort})(set-option :timeout {int(seconds * 1000)})"
-            reply = await self._send(
-                query,
-                f"(push){text}{one}{limits}(check-sat)(set-option :rlimit 0)(set-option :timeout 4294967295)(get-info :reason-unknown)",
-            )
+            reply = await self._send(query, f"(push){text}{one}{limits}(check-sat){_NO_LIMITS}{_WHY}")
             if "unsat" in reply.split():
                 answer = Answer()
             elif "sat" in reply.split() or "incomplete" in reply:

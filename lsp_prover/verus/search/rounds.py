@@ -12,13 +12,14 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.compose import above
 from lsp_prover.verus.lemmas import Lemma
 from lsp_prover.verus.runner import Runner
-from lsp_prover.verus.search.additions import Part, with_descendants
+from lsp_prover.verus.search.additions import Addition, Part, with_descendants
 from lsp_prover.verus.search.conjectures import conjectures_about
 from lsp_prover.verus.search.experiments import (
     HELPER_FRAME,
     Experiment,
     Failed,
     Plan,
+    first_fault,
     helper_text,
     run_experiment,
 )
@@ -104,7 +105,7 @@ class Search:
         return None
 
     async def _proofs(self, plan: Plan, experiment: Experiment, banned: set[str]) -> AsyncIterator[Selection]:
-        """Tries all that is safe, then with each group in turn; and each of these under each measure of a lemma."""
+        """Tries all that is safe, then with each group in turn. A lemma tries each under several measures."""
         pruner = Pruner(self.solver, experiment.queries[plan], experiment.numbers, self.deadline)
         usable = [
             each
@@ -116,7 +117,8 @@ class Search:
         measures = [each for each in usable if each.part is Part.MEASURE and each.at == start and induces]
         for group in dict.fromkeys(["", *(each.group for each in usable)]):
             left_out = set(with_descendants(each for each in usable if each.group not in ("", group)))
-            for measure in list(measures[: 2 if group else 5]) or [None]:
+            choices: list[Addition | None] = [*measures[: 2 if group else 5]]
+            for measure in choices or [None]:
                 pruned = await pruner.prune(
                     each
                     for each in usable
@@ -180,8 +182,7 @@ class Search:
                 return option
         if reports[-1].stopped:
             return options[-1]
-        faults = [each.message for each in (*reports[-1].problems, *reports[-1].failures)]
-        self.progress.obstacle = f"Verus refused a proof that the solver had accepted on its own: {faults[0] if faults else 'unchecked'}"
+        self.progress.obstacle = f"Verus refused the proof that was found: {first_fault(reports[-1])}"
         return None
 
     def _candidate(

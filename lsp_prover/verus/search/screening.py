@@ -19,7 +19,7 @@ class Screen:
     _verdicts: dict[tuple[Span, str], set[bool | None]] = field(default_factory=dict)
 
     def verdicts(self, loop: s.Loop, claim: str) -> set[bool | None]:
-        """What the claim came to at the head of the loop. None stands for no value, as of an index out of range."""
+        """What the claim came to at the head of the loop. None is no value, as with an index out of range."""
         if (loop.span, claim) not in self._verdicts:
             parsed, found = s.parse_expression(claim), set[bool | None]()
             for state in self._states[loop.span]:

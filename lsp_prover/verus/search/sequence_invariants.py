@@ -86,7 +86,8 @@ def _pushes(whole: Term, setting: Setting) -> Iterator[Guess]:
         for path in turn.paths
         if (change := changes_to(whole, path.value(whole))) and change[1]
     ]
-    for value in t.unique(value for _, value in pushing) if writes.pushes is None else ():
+    values = t.unique(value for _, value in pushing)
+    for value in values if writes.pushes is None or len(values) > 1 else ():
         condition = t.any_of(
             t.all_of(each for each in path.conditions if each not in turn.guards)
             for path, one in pushing
@@ -212,7 +213,7 @@ def _follows_only(term: Term, cursor: Cursor, setting: Setting, *others: Term) -
 
 def _as_first_read(value: Term, setting: Setting) -> Term:
     """An element that no earlier turn has written is still as it was before the loop."""
-    turn, values = setting.turn, {}
+    turn, values = setting.turn, dict[Term, Term]()
     for read in t.subterms(value):
         if isinstance(read, s.Index) and read.operand in turn.sequences and turn.counter:
             written = [(by_counter(index, setting)) for index, _ in turn.writes_to(read.operand).updates]
@@ -223,4 +224,4 @@ def _as_first_read(value: Term, setting: Setting) -> Term:
             ]
             if not any(gap * front.direction < 0 for front, gap in fronts):
                 values[read] = element_of(setting.on_entry(read.operand), read.index)
-    return simplified(t.replaced(value, dict(values)))
+    return simplified(t.replaced(value, values))

@@ -1,8 +1,10 @@
 """The places at which a hint could help, each with what must be proved from there and what is known."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from lsp_prover.core.text import Span
 from lsp_prover.verus import syntax as s
@@ -16,10 +18,12 @@ from lsp_prover.verus.search.numeric_invariants import measures, turn_facts
 from lsp_prover.verus.search.ranges import is_evident
 from lsp_prover.verus.search.scope import Scope
 from lsp_prover.verus.search.simplifying import simplified
+from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.terms import Term
 from lsp_prover.verus.search.writing import text_of
 
 _MOST_STATEMENTS = 8
+_MOST_PLACES = 40
 _MOST_TERMS = 600
 
 
@@ -143,7 +147,7 @@ def sites_of(
         for loop in loops.subject.loops
         for site in _around_loop(loops, loops.setting_of(loop), invariants, stated[loop.span])
     ]
-    return found + list(_before_statements(loops, invariants, failures))
+    return found + list(islice(_before_statements(loops, invariants, failures), _MOST_STATEMENTS))
 
 
 def _around_loop(
@@ -183,7 +187,8 @@ def _around_loop(
     )
 
     statement, block = subject.statement_at(loop.span)
-    entering = tuple(Goal(setting.on_entry(each), is_guess=each not in stated) for each in claims)
+    unquantified = [each for each in claims if getattr(each, "kind", "") != "forall"]
+    entering = tuple(Goal(setting.on_entry(each), is_guess=each not in stated) for each in unquantified)
     yield Site(statement.span.start, subject.scope_at(statement.span.start), entering, tuple(setting.facts))
 
     if loop.kind != "loop" or turn.has_break:
@@ -212,71 +217,76 @@ def _around_loop(
 def _before_statements(
     loops: Loops, invariants: Mapping[Span, Sequence[Guess]], failures: Sequence[Span]
 ) -> Iterator[Site]:
-    subject, body = loops.subject, loops.subject.body
-    at_exit = not failures or any(not body.span.contains(each) for each in failures)
-    offsets = (
-        {body.span.end - 1: Span(body.span.end, body.span.end)}
-        if at_exit and not _returns_value(subject.function)
-        else {}
-    )
-    for block in s.find(body, s.Block):
-        if any(
-            isinstance(each, s.Assert | s.AssertForall)
-            and each.body is block
-            and not getattr(each, "prover", "")
-            for each in s.walk(body)
-        ):
-            offsets[block.span.end - 1] = Span(block.span.end, block.span.end)
-        for statement in block.statements if _holds_statements(block, body) else ():
-            inner = [each.span for each in s.find(statement, s.Block) if _holds_statements(each, body)]
-            own = Span(statement.span.start, inner[0].start if inner else statement.span.end)
-            is_exit = block.tail and statement is block.statements[-1] or s.find(statement, s.Jump)
-            is_failing = any(own.touches(each) for each in failures) or (at_exit and is_exit) or not failures
-            if is_failing and not isinstance(statement, s.Item):
-                offsets[statement.span.start] = own
-    count = 0
+    subject, tail = loops.subject, loops.subject.body.tail
     after_loops = [
         subject.statement_at(each.span)[0].span.end for each in subject.loops if each.kind != "loop"
     ]
-    for offset, span in offsets.items():
+    for offset, span in _places(subject, failures):
         if subject.slot_at(offset) in after_loops:
             continue
         around = loops.around(Span(offset, offset))
-        is_in_tail = body.tail is not None and body.tail.span.contains(span) and not around
-        events = [
-            each
-            for each in loops.events_from(offset)
-            if each.kind in (Kind.GOAL, Kind.SAFETY)
-            and (span.contains(each.span) or (is_in_tail and body.tail and each.span == body.tail.span))
-        ]
-        goals = tuple(_goal(each) for each in events if not (around and each.is_safety))
-        if goals and (count := count + 1) <= _MOST_STATEMENTS:
-            known = (
-                [each.term for each in invariants[around.span]] + turn_facts(loops.setting_of(around))
-                if around
-                else []
+        # The postconditions arise at the whole of the last expression, whichever branch of it is taken.
+        exit = tail.span if tail and tail.span.contains(span) and not around else None
+        events = [each for each in loops.events_from(offset) if span.contains(each.span) or each.span == exit]
+        goals = tuple(
+            _goal(each) for each in events if each.kind is Kind.GOAL or (each.is_safety and not around)
+        )
+        guesses = [each.term for each in invariants[around.span]] if around else []
+        facts = turn_facts(loops.setting_of(around)) if around else loops.known_at(offset)
+        if goals:
+            yield Site(offset, subject.scope_at(offset), goals, tuple(facts), tuple(guesses))
+
+
+def _places(subject: Subject, failures: Sequence[Span]) -> Iterator[tuple[int, Span]]:
+    """Each offset with the span of the goals that are its own: those at the failures, and then the others."""
+    body, found = subject.body, list[tuple[int, Span, bool]]()
+    at_exit = not failures or any(not body.span.contains(each) for each in failures)
+    if at_exit and not subject.function.result:
+        found.append((body.span.end - 1, Span(body.span.end, body.span.end), True))
+    blocks = list(_blocks_for_hints(body))
+    starts = sorted(block.span.start for block, _ in blocks)
+    for block, owner in blocks:
+        if owner:
+            found.append(
+                (
+                    block.span.end - 1,
+                    Span(block.span.end, block.span.end),
+                    any(map(owner.claim.span.touches, failures)),
+                )
             )
-            yield Site(offset, subject.scope_at(offset), goals, tuple(loops.known_at(offset)), tuple(known))
+        for statement in (each for each in block.statements if not isinstance(each, s.Item)):
+            inner = starts[bisect_left(starts, statement.span.start) :][:1]
+            own = Span(statement.span.start, min([statement.span.end, *inner]))
+            is_exit = isinstance(statement, s.Do) and (
+                not statement.semicolon or isinstance(statement.expression, s.Jump)
+            )
+            found.append((own.start, own, any(map(own.touches, failures)) or (at_exit and is_exit)))
+    wanted = [each for each in found if each[2] or not failures]
+    return ((offset, span) for offset, span, _ in sorted(wanted, key=lambda each: not each[2])[:_MOST_PLACES])
 
 
-def _holds_statements(block: s.Block, body: s.Block) -> bool:
-    """Whether a hint may stand in it, as it may not in a specification or in a proof by another prover."""
-    for each in s.path_to(body, block.span):
-        if isinstance(each, s.Closure | s.Quantifier | s.Clause | s.Assume | s.Macro | s.Item) or getattr(
-            each, "prover", ""
+def _blocks_for_hints(
+    node: s.Node, owner: s.Assert | s.AssertForall | None = None
+) -> Iterator[tuple[s.Block, s.Assert | s.AssertForall | None]]:
+    """With the assertion that each one proves. A specification or another prover's proof takes no hint."""
+    match node:
+        case s.Assert(body=s.Block() as proof, prover="") | s.AssertForall(body=proof):
+            yield from _blocks_for_hints(proof, node)
+        case (
+            s.Assert()
+            | s.Assume()
+            | s.Closure()
+            | s.Quantifier()
+            | s.Clause()
+            | s.Macro()
+            | s.Item()
+            | s.Let(mode="ghost")
         ):
-            return False
-        if isinstance(each, s.Assert | s.AssertForall) and not (
-            each.body and each.body.span.contains(block.span)
-        ):
-            return False
-        if isinstance(each, s.Let) and each.mode == "ghost":
-            return False
-    return True
-
-
-def _returns_value(function: s.Function) -> bool:
-    return function.result is not None
+            pass
+        case _:
+            yield from [(node, owner)] if isinstance(node, s.Block) else []
+            for child in s.children(node):
+                yield from _blocks_for_hints(child)
 
 
 def _goal(event: Event) -> Goal:

@@ -109,12 +109,9 @@ def _enclosed(condition: str) -> str:
 
 
 def wrapped(claim: str, column: int) -> str:
-    """A long claim breaks before its last implication that still fits."""
-    breaks = [
-        each.start() for each in re.finditer(r" (==>|implies|<==>) ", claim) if each.start() < _WIDTH - column
-    ]
-    return (
-        claim
-        if column + len(claim) <= _WIDTH or not breaks
-        else f"{claim[: breaks[-1]]}\n{STEP}{claim[breaks[-1] + 1 :]}"
-    )
+    """A long claim breaks before its last outermost implication that still fits."""
+    starts = (each.start() for each in re.finditer(r" (==>|implies|<==>) ", claim[: _WIDTH - column + 8]))
+    breaks = [each for each in starts if claim.count("(", 0, each) == claim.count(")", 0, each)]
+    if column + len(claim) <= _WIDTH or not breaks:
+        return claim
+    return f"{claim[: breaks[-1]]}\n{STEP}{claim[breaks[-1] + 1 :]}"

@@ -26,7 +26,7 @@ from lsp_prover.verus.search.theory import Definition, Theory
 
 @dataclass(frozen=True)
 class Ghost:
-    """A name for the value that a variable has at the start of a region. It is declared only if it is used."""
+    """A name for the value that a variable has at the start of a region. It is declared only if used."""
 
     name: str
     variable: str
@@ -162,7 +162,8 @@ class Subject:
             return None
         scope, source, backwards = self._plain_scope(loop.span.start), loop.subject, False
         while isinstance(source, s.MethodCall) and source.method in ("iter", "into_iter", "chars", "rev"):
-            source, backwards = source.receiver, backwards != (source.method == "rev")
+            backwards ^= source.method == "rev"
+            source = source.receiver
         iterator = loop.iterator or self._fresh(
             "iter" if len(self.loops) == 1 else f"iter{self.loops.index(loop) + 1}"
         )

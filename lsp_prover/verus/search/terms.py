@@ -1,8 +1,8 @@
 """Terms: expressions as mathematics, in the form that the search calculates with.
 
-A term has no casts between integers, no references, no triggers, no patterns, and no `@` on a vector or slice,
-so `v@[i as int]` and `v[i]` are one term. Every part of a sequence is a `subrange`. Bound variables end in `'`
-and values that nothing names begin with `?`, so neither can clash with a variable of the program.
+A term has no casts between integers, no references, no triggers, no patterns, and no `@` on a vector or
+slice, so `v@[i as int]` and `v[i]` are one term. Every part of a sequence is a `subrange`. Bound variables
+end in `'` and values that nothing names begin with `?`, so neither can clash with a variable of the program.
 `normalising` makes terms from syntax, and `writing` turns them back.
 """
 

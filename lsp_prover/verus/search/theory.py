@@ -10,7 +10,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.crate import Crate
 from lsp_prover.verus.search.terms import Term
 
-# The parts of vstd that the search calculates with. A body says only how the function takes its argument apart.
+# The parts of vstd that the search calculates with. A body is there to say how it takes its argument apart.
 _LIBRARY = """verus! {
 impl<A> Seq<A> {
     spec fn len(self) -> nat;
@@ -29,7 +29,9 @@ impl<A> Seq<A> {
     spec fn map<B>(self, f: spec_fn(int, A) -> B) -> Seq<B>;
     spec fn map_values<B>(self, f: spec_fn(A) -> B) -> Seq<B>;
     spec fn contains(self, value: A) -> bool { exists|k: int| 0 <= k < self.len() && self[k] == value }
-    spec fn no_duplicates(self) -> bool { forall|j: int, k: int| 0 <= j < k < self.len() ==> self[j] != self[k] }
+    spec fn no_duplicates(self) -> bool {
+        forall|j: int, k: int| 0 <= j < k < self.len() ==> self[j] != self[k]
+    }
     #[verifier::opaque]
     spec fn filter(self, keep: spec_fn(A) -> bool) -> Seq<A> decreases self.len() {
         if self.len() > 0 {

@@ -55,7 +55,8 @@ def forall_header(quantifier: s.Quantifier, scope: Scope) -> str:
         writer.marks += _marks(quantifier, 0)
         guards, claim = t.guarded(quantifier)
         premise = f"{s.show(writer.write(t.all_of(guards)))} implies " if guards else ""
-        return f"assert forall|{', '.join(map(s.show, quantifier.parameters))}| {premise}{s.show(writer.write(claim))}"
+        binders = ", ".join(map(s.show, quantifier.parameters))
+        return f"assert forall|{binders}| {premise}{s.show(writer.write(claim))}"
     except Unwritable:
         return ""
 
@@ -160,10 +161,14 @@ class _Writer:
         raise Unwritable
 
     def _sequence(self, whole: Term) -> s.Expression:
+        if whole == t.EMPTY:
+            raise Unwritable
         direct = bare(self.scope.type_of(whole)).head in _DIRECTLY_INDEXED
         return self._plain(whole) if direct else self.write(whole)
 
     def _part(self, whole: Term, low: Term, high: Term) -> s.Expression:
+        if whole == t.EMPTY:
+            raise Unwritable
         sequence, from_end = self.write(whole), t.gap(high, length_of(whole))
         if (low, from_end) in ((t.ZERO, -1), (t.ONE, 0)):
             return t.method(sequence, "drop_last" if from_end else "drop_first")
@@ -198,7 +203,7 @@ class _Writer:
         return s.Binary("<==>" if both_claims else sign, self.write(left), self.write(right))
 
     def _operand(self, term: Term, sign: str) -> s.Expression:
-        """Verus turns operators into methods, which rustc cannot look up on a type that it does not know yet."""
+        """Verus turns operators into methods, which rustc cannot look up on a type not known yet."""
         match term:
             case s.Index(s.Name(whole)) if whole in self.scope.late and self.scope.is_integer(term):
                 return self.write(term, INT)
@@ -251,6 +256,8 @@ class _Writer:
         if isinstance(call, s.MethodCall):
             if call.receiver == t.EMPTY and call.method == "push":
                 return s.Macro("seq", "[", (written[1],))
+            if call.receiver == t.EMPTY:
+                raise Unwritable
             if not self.scope.is_sequence(call.receiver):
                 written[0] = self._plain(call.receiver)
         return with_arguments(call, written)
