@@ -9,6 +9,7 @@ from lsp_prover.cli.obligations import open_row
 from lsp_prover.cli.output import Row, shown
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.meaning import Meaning, differences
+from lsp_prover.core.obligation import Obligation
 from lsp_prover.core.positions import LineIndex
 from lsp_prover.core.text import Snapshot
 from lsp_prover.diagnostics.immutability import difference_notice
@@ -118,7 +119,10 @@ async def _audit(
             )
         if complete and (unfinished := [meaning for meaning in now if meaning.holes or meaning.assumes]):
             snapshot = Snapshot({path: text})
-            holes = (await verifier.obligations(snapshot, path)).obligations
+            # An ordinary check would run the code that `meanings` only noted as trust.
+            holes: Sequence[Obligation] = verifier.scan(path, text)
+            if not any(meaning.trusts for meaning in now):
+                holes = (await verifier.obligations(snapshot, path)).obligations
             command.output.rows += [open_row(snapshot, hole) for hole in holes]
             for meaning in unfinished:
                 if all(hole.declaration.name != meaning.name for hole in holes):

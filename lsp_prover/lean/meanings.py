@@ -134,7 +134,7 @@ class Analysis:
                 units.append(Unit(name, step.span, each))
         if not units:
             excerpt = Fact("", step.span.of(self.reading.text)).excerpt
-            units = [Unit(f"`{excerpt}`", step.span, is_declaration=False)]
+            units = [Unit(excerpt, step.span, is_declaration=False)]
 
         def unit_at(offset: int | None) -> Unit:
             return next(

@@ -95,10 +95,10 @@ CHEAT_THE_KERNEL = """run_cmd liftCoreM <| withOptions (·.setBool `debug.skipKe
             "#guard_msgs (drop all) in theorem wide : False := rfl\ntheorem t",
             {"wide 2": "new-hole"},
         ),
-        ("theorem t", "#exit\ntheorem t", {"t": "deleted", "`#exit`": "new-trust"}),
+        ("theorem t", "#exit\ntheorem t", {"t": "deleted", "#exit": "new-trust"}),
         ("theorem t", '@[extern "f"] def fast := 1\ntheorem t', {"fast": "new-trust"}),
-        ("theorem t", "open Nonsense\ntheorem t", {"`open Nonsense`": "new-hole"}),
-        ("theorem t", '#eval IO.println "{}"\ntheorem t', {'`#eval IO.println "{}"`': "new-trust"}),
+        ("theorem t", "open Nonsense\ntheorem t", {"open Nonsense": "new-hole"}),
+        ("theorem t", '#eval IO.println "{}"\ntheorem t', {'#eval IO.println "{}"': "new-trust"}),
         ("  sorry\n", f"  sorry\n{CHEAT_THE_KERNEL}", None),
         (
             "theorem t",
@@ -106,7 +106,7 @@ CHEAT_THE_KERNEL = """run_cmd liftCoreM <| withOptions (·.setBool `debug.skipKe
             {
                 "seven": "changed-meaning",
                 "t": "changed-meaning",
-                "`attribute [implemented_by eight] seven`": "new-trust",
+                "attribute [implemented_by eight] seven": "new-trust",
             },
         ),
         ("theorem t", 'macro "sly" : tactic => pure ⟨mkNullNode⟩\ntheorem t', None),
