@@ -1,6 +1,7 @@
 """Turns what Verus reports into obligations, each with its failed clause and a plain explanation."""
 
 import asyncio
+import functools
 import hashlib
 from dataclasses import replace
 from pathlib import Path
@@ -176,19 +177,23 @@ def _fingerprints(text: str, names: set[str]) -> dict[str, str]:
     by_word: dict[str, list[s.Declared[s.Item]]] = {}
     for each in s.declared(text):
         by_word.setdefault(each.item.name, []).append(each)
-    prints = {}
-    for start in (each for each in s.declared(text) if each.name in names):
-        reached, parts = {start.name: start}, []
-        queue = [start]
+
+    @functools.cache
+    def read(each: s.Declared[s.Item], is_whole: bool) -> tuple[bytes, list[s.Declared[s.Item]]]:
+        is_whole = is_whole or not isinstance(each.item, s.Function) or each.item.mode == "spec"
+        own = tokens.within(each.item.span.start, (each.item.span if is_whole else each.item.header).end)
+        words = scanner.words_of(each, text, header_only=not is_whole)
+        return encoded(" ".join((each.name, *own))), [
+            other for word in words for other in by_word.get(word, ())
+        ]
+
+    def fingerprint(start: s.Declared[s.Item]) -> str:
+        own, queue = read(start, True)[0], list(read(start, True)[1])
+        reached = {start: b""}
         for each in queue:
-            item = each.item
-            is_contract = each is not start and isinstance(item, s.Function) and item.mode != "spec"
-            parts.append(
-                " ".join(tokens.within(item.span.start, (item.header if is_contract else item.span).end))
-            )
-            for word in scanner.words_of(each, text, header_only=is_contract):
-                queue += [other for other in by_word.get(word, ()) if other.name not in reached]
-                reached |= {other.name: other for other in by_word.get(word, ())}
-        whole = "\n".join([start.name, parts[0], *sorted(parts[1:])])
-        prints[start.name] = hashlib.sha256(encoded(whole)).hexdigest()
-    return prints
+            if each not in reached:
+                reached[each], further = read(each, False)
+                queue += further
+        return hashlib.sha256(b"\n".join([own, *sorted(reached.values())])).hexdigest()
+
+    return {each.name: fingerprint(each) for each in s.declared(text) if each.name in names}

@@ -4,6 +4,7 @@ import asyncio
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lsp_prover.core.candidate import Candidate, Change, Draft, Feedback, Permit, Split, Verdict
 from lsp_prover.core.deadline import Deadline
@@ -13,8 +14,11 @@ from lsp_prover.core.outcome import Diagnosis, Finding, Refutation
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
 from lsp_prover.core.verifier import Answer, Check, Language, Negation, Question
-from lsp_prover.verus import attempt, compose, crate, doctor, gate, obligations, query, refuting, scanner
+from lsp_prover.verus import compose, crate, obligations, scanner
 from lsp_prover.verus.runner import Runner
+
+if TYPE_CHECKING:
+    from lsp_prover.verus.refuting import Refuter
 
 _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-toolchain.toml")
 
@@ -22,7 +26,12 @@ _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-too
 class VerusVerifier:
     def __init__(self, settings: Settings, *, background: bool = False) -> None:
         self.runner = Runner(settings, background=background)
-        self._refuter = refuting.Refuter(self.runner)
+
+    @functools.cached_property
+    def _refuter(self) -> "Refuter":
+        from lsp_prover.verus.refuting import Refuter
+
+        return Refuter(self.runner)
 
     @functools.cached_property
     def language(self) -> Language:
@@ -62,12 +71,18 @@ class VerusVerifier:
     async def attempt(
         self, snapshot: Snapshot, target: Obligation, candidates: Sequence[Candidate], deadline: Deadline
     ) -> list[Feedback]:
-        return await attempt.attempt(self.runner, snapshot, target, candidates, deadline)
+        from lsp_prover.verus.attempt import attempt
+
+        return await attempt(self.runner, snapshot, target, candidates, deadline)
 
     async def gate(self, before: Snapshot, after: Snapshot, permit: Permit) -> Verdict:
         if permit.change is Change.NEGATION:
-            return await refuting.check_negation(self.runner, before, after, permit)
-        return await gate.gate(self.runner, before, after, permit)
+            from lsp_prover.verus.refuting import check_negation
+
+            return await check_negation(self.runner, before, after, permit)
+        from lsp_prover.verus.gate import gate
+
+        return await gate(self.runner, before, after, permit)
 
     async def split(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> list[Split]:
         from lsp_prover.verus.split import split
@@ -87,21 +102,29 @@ class VerusVerifier:
         return await search(self.runner, snapshot, target, deadline, avoid)
 
     async def meanings(self, snapshot: Snapshot, path: Path) -> list[Meaning]:
-        return await gate.meanings(self.runner, snapshot, path)
+        from lsp_prover.verus.gate import meanings
+
+        return await meanings(self.runner, snapshot, path)
 
     async def refute(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> Refutation:
         return await self._refuter.refute(snapshot, target, deadline)
 
     async def negation(self, snapshot: Snapshot, target: Obligation) -> Negation:
-        return await asyncio.to_thread(refuting.negation, snapshot, target)
+        from lsp_prover.verus.refuting import negation
+
+        return await asyncio.to_thread(negation, snapshot, target)
 
     async def query(
         self, snapshot: Snapshot, target: Obligation, question: Question, deadline: Deadline
     ) -> Answer:
-        return await query.query(self.runner, snapshot, target, question)
+        from lsp_prover.verus.query import query
+
+        return await query(self.runner, snapshot, target, question)
 
     async def doctor(self, folder: Path) -> list[Check]:
-        return await doctor.doctor(self.runner, folder)
+        from lsp_prover.verus.doctor import doctor
+
+        return await doctor(self.runner, folder)
 
     async def close(self) -> None:
         """There is nothing to end: no process outlives the call that started it."""

@@ -44,6 +44,11 @@ fn nested(n: u8) -> (c: u8) requires n == 3 ensures c == 4 {
     for i in 0..n { for j in 0..i { if j > 7 { break; } c += 1; } }
     c
 }
+struct Stack<T> { items: Vec<T>, model: Ghost<Seq<T>> }
+impl<T> Stack<T> {
+    spec fn wf(&self) -> bool { self.items@ == self.model@ }
+    fn push(&mut self, x: T) requires old(self).wf() ensures final(self).wf() { self.items.push(x); }
+}
 fn half(n: u32) -> u32 { n / 2 }
 fn weak_callee(n: u32) -> (r: u32) ensures r <= n { let h = half(n); h }
 #[verifier::external_body] fn outside() -> u8 { 2 }
@@ -81,6 +86,7 @@ def stand_in(verus, snapshot, path, name):
             r"self = Account \{ balance: \d+, frozen: false, log: \[\] \}, amount = \d+",
         ),
         ("Account::twice", "statement", r"self = Account \{ balance: 99, .*"),
+        ("Stack::push", "statement", r"self = Stack \{ items: \[\], model: Ghost\(\[\]\) \}, x = 0"),
         ("tree", "statement", r"t = Node\(Leaf, Leaf\)"),
         ("generic", "statement", r"s = \[\d, \d\]"),
         ("sets", "statement", r"a = \{0?\}, b = \{0?\}"),
@@ -113,10 +119,10 @@ async def test_both_sides_are_shown_and_the_code_is_named(verus):
 @pytest.mark.parametrize(
     ("name", "findings", "tried"),
     [
-        ("true_weak_invariant", ["weak-invariant"], "It held"),
-        ("true_nonlinear", [], "It held"),
-        ("true_by_induction", [], "It held"),
-        ("digit", [], "It held on 10 inputs"),
+        ("true_weak_invariant", ["weak-invariant"], "No run on"),
+        ("true_nonlinear", [], "No run on"),
+        ("true_by_induction", [], "No run on"),
+        ("digit", [], "No run on 10 inputs"),
         ("external", [], "Nothing was tested"),
     ],
 )

@@ -92,8 +92,8 @@ async def test_a_function_that_was_not_checked_is_not_proved(verus):
         (
             "impl S {\n\t/// Doc.\n\t#[inline]\n\tfn f() {\n\t\t// Mine.\n\t\tg();\n\t\tassume(a);\n\t}\n}",
             Draft("fn f() {\n    g();\n    assert(a);\n}", "proof fn h() {\n    i();\n}"),
-            "proof fn h() {\n\ti();\n}\n\nimpl S {\n\t/// Doc.\n\t#[inline]\n\tfn f() {\n\t\t// Mine.\n\t\tg();"
-            "\n\t\tassert(a);\n\t}\n}",
+            "proof fn h() {\n\ti();\n}\n\nimpl S {\n\t/// Doc.\n\t#[inline]\n\tfn f() {\n\t\t// Mine."
+            "\n\t\tg();\n\t\tassert(a);\n\t}\n}",
         ),
         (
             "// Mine.\nproof fn f() { admit(); }",

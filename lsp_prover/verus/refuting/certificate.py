@@ -250,18 +250,17 @@ def _laid_out(text: str) -> str:
     """One statement or clause to a line. What stands in parentheses is never broken."""
     tokens, pieces, done = s.tokenize(text), [], 0
     depth = enclosed = 0
+    in_clause = False
     for at, token in enumerate(tokens.texts):
         start, before = tokens.starts[at], tokens.texts[at - 1] if at else ""
         gap = text[done:start] and " "
         if not enclosed and at:
             depth += (before == "{") - (token == "}")
+            is_keyword = token in ("requires", "ensures", "invariant", "decreases")
+            in_clause = is_keyword or (in_clause and token != "{")
             ends = before in (";", "{", ",") or (before == "}" and token not in ("else", ";", ",", ".", ")"))
-            if (
-                ends
-                or token in ("}", "requires", "ensures", "invariant", "decreases")
-                or (before == "]" and token in ("fn", "proof"))
-            ):
-                gap = "\n" + "    " * (depth + (token in ("requires", "ensures", "invariant", "decreases")))
+            if ends or is_keyword or token == "}" or (before == "]" and token in ("fn", "proof")):
+                gap = "\n" + "    " * (depth + 2 * in_clause - is_keyword)
         enclosed += (token in ("(", "[")) - (token in (")", "]"))
         pieces += [gap if at else "", text[start : tokens.ends[at]]]
         done = tokens.ends[at]

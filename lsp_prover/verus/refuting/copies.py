@@ -7,6 +7,7 @@ So Verus checks the whole run, and relies on no contract or invariant of the use
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.refuting.literals import pins
@@ -182,7 +183,7 @@ class _Copier:
         for statement in block.statements:
             if isinstance(statement, s.Let):
                 copy = s.map_children(
-                    statement, lambda child: self._child(child, is_ghost or bool(statement.mode))
+                    statement, partial(self._child, is_ghost=is_ghost or bool(statement.mode))
                 )
                 yield replace(copy, type=copy.type or self._annotation(statement))
             elif isinstance(statement, s.Do):

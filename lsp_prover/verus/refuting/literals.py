@@ -48,6 +48,8 @@ def literal(value: Value, type_: Type, generator: Generator, *, is_ghost: bool) 
             datatype = generator.scope.machine.program.item(value.type, s.Datatype)
             path = f"{value.type}::{value.variant}" if datatype and datatype.kind == "enum" else value.variant
             texts = list(map(inner, value.values, generator.part_types(value, type_)))
+            if value.type == "Ghost" and "!" in texts[0]:
+                texts = [f"({texts[0]})"]  # Verus refuses a bare macro here.
             return written_record(path, value.names, texts)
         case tuple() if head in STRINGS:
             given(head == "str" or not is_ghost)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections import OrderedDict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
@@ -27,7 +28,13 @@ from lsp_prover.verus.testing.values import shown
 
 _REMEMBERED_FUNCTIONS = 8
 _MOST_CERTIFICATES = 3
-_UNTESTED = (Kind.TERMINATION, Kind.MISSING_DECREASES)
+_UNTESTED = (
+    Kind.TERMINATION,
+    Kind.MISSING_DECREASES,
+    Kind.TYPE_INVARIANT,
+    Kind.INVARIANT_AT_EXIT,
+    Kind.OTHER,
+)
 
 
 @dataclass
@@ -49,47 +56,68 @@ class Refuter:
         function = (await asyncio.to_thread(scanner.function_named, snapshot[path], name)).item
         if function.mode == "spec" or target.role is not Role.PROOF:
             return Refutation(tried=f"`{name}` makes no claim that a run could break.")
-        async with self._explored(snapshot, target, deadline) as (subject, exploration):
-            others = []
-            if exploration.found:
-                survey = await obligations(self._runner, snapshot, path)
-                others = [each for each in survey.obligations if each.declaration.name == name]
-            guess = None
-            sites = witnesses.sites_for(exploration, target, others)
-            # The best witness of every site goes before the second of any.
-            ranked = [
-                exploration.found[site][rank:][:1] for rank in range(_MOST_CERTIFICATES) for site in sites
-            ]
-            for rank, pair in enumerate([pair for some in ranked for pair in some][:_MOST_CERTIFICATES]):
-                arguments, violation = (
-                    await asyncio.to_thread(witnesses.smallest, subject, *pair) if rank < len(sites) else pair
+        try:
+            async with self._explored(snapshot, target, deadline) as (subject, exploration):
+                refutation = await self._witnessed(snapshot, target, subject, exploration, deadline)
+                return refutation or await self._unbroken(snapshot, target, subject, exploration, deadline)
+        except RecursionError:
+            return Refutation(tried=f"Nothing was tested: `{name}` is nested too deeply.")
+
+    async def _witnessed(
+        self,
+        snapshot: Snapshot,
+        target: Obligation,
+        subject: Subject,
+        exploration: Exploration,
+        deadline: Deadline,
+    ) -> Refutation | None:
+        """A confirmed witness, or else the first guess that surely meets the precondition."""
+        others: list[Obligation] = []
+        if exploration.found:
+            with contextlib.suppress(TimeoutError):
+                survey = await asyncio.wait_for(
+                    obligations(self._runner, snapshot, target.path), deadline.remaining
                 )
-                found = await asyncio.to_thread(_described, subject, arguments, violation, target)
-                certificate, doubt = await confirm(
-                    self._runner, snapshot, subject.definition, arguments, violation, deadline
+                others = [each for each in survey.obligations if each.declaration == target.declaration]
+        # The best witness of each site goes first. Larger ones follow, in case it cannot be confirmed.
+        queue = [(site, 0) for site in witnesses.sites_for(exploration, target, others)]
+        guess = None
+        for site, rank in itertools.islice(queue, _MOST_CERTIFICATES):
+            arguments, violation = exploration.found[site][rank]
+            if rank == 0:
+                arguments, violation = await asyncio.to_thread(
+                    witnesses.smallest, subject, arguments, violation
                 )
-                if certificate:
-                    confirmed = replace(found, confirmed=True, certificate=certificate)
-                    return Refutation(
-                        confirmed,
-                        tried=f"Verus confirmed a witness found among {_inputs(exploration.drawn)}.",
-                    )
-                # A guess is shown only if it surely meets the precondition.
-                if not subject.surely_admits(arguments):
-                    break
-                guess = guess or Refutation(found, tried=f"A test found this witness, but {doubt}.")
-            if guess or not exploration.admitted:
-                return guess or Refutation(tried=_why_untested(exploration))
-            tried = f"It held on {_inputs(len(exploration.admitted))}."
-            if target.kind in _UNTESTED:
-                return Refutation(tried=f"It ended on {_inputs(len(exploration.admitted))}.")
-            best = (each[0] for each in exploration.found.values())
-            if any(not violation.is_step and subject.surely_admits(given) for given, violation in best):
-                return Refutation(tried=f"{tried} Another claim of `{name}` fails.")
-            gaps = await asyncio.to_thread(weakness.gaps, subject, exploration.admitted, target)
-            return Refutation(
-                findings=await self._findings(snapshot, target, gaps, tried, deadline), tried=tried
+            found = await asyncio.to_thread(_described, subject, arguments, violation, target)
+            certificate, doubt = await confirm(
+                self._runner, snapshot, subject.definition, arguments, violation, deadline
             )
+            if certificate:
+                tried = f"Verus confirmed a witness found among {_inputs(exploration.drawn)}."
+                return Refutation(replace(found, confirmed=True, certificate=certificate), tried=tried)
+            if subject.surely_admits(arguments):
+                guess = guess or Refutation(found, tried=f"A test found this witness, but {doubt}.")
+                queue += [(site, rank + 1)] * (rank + 1 < len(exploration.found[site]))
+        return guess
+
+    async def _unbroken(
+        self,
+        snapshot: Snapshot,
+        target: Obligation,
+        subject: Subject,
+        exploration: Exploration,
+        deadline: Deadline,
+    ) -> Refutation:
+        if not exploration.admitted:
+            return Refutation(tried=_why_untested(exploration, deadline))
+        if target.kind in _UNTESTED:
+            return Refutation(tried="This kind of claim is not tested.")
+        tried = f"No run on {_inputs(len(exploration.admitted))} broke it."
+        best = (each[0] for each in exploration.found.values())
+        if any(not violation.is_step and subject.surely_admits(given) for given, violation in best):
+            return Refutation(tried=f"{tried} Another claim of `{target.declaration.name}` fails.")
+        gaps = await asyncio.to_thread(weakness.gaps, subject, exploration.admitted, target)
+        return Refutation(findings=await self._findings(snapshot, target, gaps, tried, deadline), tried=tried)
 
     @contextlib.asynccontextmanager
     async def _explored(
@@ -201,7 +229,9 @@ def _state(gap: Gap) -> str:
     )
 
 
-def _why_untested(exploration: Exploration) -> str:
+def _why_untested(exploration: Exploration, deadline: Deadline) -> str:
+    if deadline.passed:
+        return "Time ran out before anything was tested."
     if not exploration.drawn:
         return "Nothing was tested: no input of these types was found that meets the precondition."
     return (

@@ -13,6 +13,7 @@ from lsp_prover.verus.obligations import quoted
 from lsp_prover.verus.report import Kind
 from lsp_prover.verus.testing.machine import State, Violation
 from lsp_prover.verus.testing.operators import COMPARISONS
+from lsp_prover.verus.testing.program import RESULT
 from lsp_prover.verus.testing.quantifiers import instances_in
 from lsp_prover.verus.testing.trials import Arguments, Site, Subject, Trial, site_of
 from lsp_prover.verus.testing.values import UNSURE, Value, shown, size
@@ -120,8 +121,10 @@ def described(
         Blamed.INVARIANT if violation.kind in _INVARIANTS else blamed,
         confirmed=False,
         witness=tuple(inputs.items()),
-        values=tuple(pair for pair in values.items() if pair not in inputs.items())[:_MOST_VALUES],
-        claim=said,
+        values=tuple((_readable(term), value) for term, value in values.items() if inputs.get(term) != value)[
+            :_MOST_VALUES
+        ],
+        claim=_readable(said),
         span=node.span
         if definition.function.span.contains(node.span) and not is_about(violation, target)
         else None,
@@ -140,6 +143,10 @@ def smallest(subject: Subject, arguments: Arguments, violation: Violation) -> tu
     if subject.surely_admits(arguments) and not subject.surely_admits(shrunk):
         return arguments, violation
     return shrunk, subject.run(Trial(shrunk, site)).violations.get(site, violation)
+
+
+def _readable(code: str) -> str:
+    return re.sub(rf"\b{RESULT}\b", "result", code)
 
 
 def _sides(claim: s.Expression, state: State) -> dict[str, str]:

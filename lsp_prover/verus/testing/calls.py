@@ -1,5 +1,6 @@
 """Compiles calls, and runs the user's functions."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -137,9 +138,10 @@ def _compile_function(machine: Machine, definition: Definition) -> Routine:
     ]
     for name in definition.borrowed:
         scope.variables[f"old {name}"] = (f"old {name}", scope.variables[name][1])
-    body, type_ = (
-        compile_node(function.body, scope) if function.body and not definition.is_trusted else UNKNOWN
-    )
+    body, type_ = UNKNOWN
+    if function.body and not definition.is_trusted:
+        with contextlib.suppress(RecursionError):
+            body, type_ = compile_node(function.body, scope)
     unify(scope.result, type_)
     contract = scope.child(is_ghost=True)
     contract.variables[definition.result_name] = (definition.result_name, scope.result)

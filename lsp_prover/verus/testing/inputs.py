@@ -200,6 +200,7 @@ def smaller(value: Value) -> Iterator[Value]:
             yield from "a" * (value != "a")
         case tuple():
             if len(value) > 3:
+                yield from ((each,) * len(value) for each in smaller(value[0]))
                 yield from (value[:1], value[: len(value) // 2], value[len(value) // 2 :])
             yield from (value[:at] + value[at + 1 :] for at in range(len(value))[::-1])
             yield from (updated(value, at, each) for at, old in enumerate(value) for each in smaller(old))

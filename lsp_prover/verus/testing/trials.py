@@ -24,6 +24,8 @@ Arguments = tuple[Value, ...]
 Site = tuple[Kind, Span]
 
 STEPS_IN_A_RUN = 3_000
+# Now and then every sequence is long enough to overflow a counter of one byte.
+_LONG, _LONG_EVERY = 256, 70
 _STEPS_TO_SHRINK = 60_000
 # The scale and boldness of successive inputs, over and over.
 _SCHEDULE = (
@@ -88,6 +90,8 @@ class Subject:
                 return
             generator.scale, generator.boldness = _SCHEDULE[number % len(_SCHEDULE)]
             drawn = self.bounded(lambda: tuple(map(generator.value, self.types)))
+            if drawn and number % _LONG_EVERY == _LONG_EVERY - 1 and not is_lemma:
+                drawn = tuple(each[:1] * _LONG if type(each) is tuple else each for each in drawn)
             # A lemma can be aimed at directly: its conclusion is one more claim to mend.
             aim: list[s.Expression] = [self._failure] if is_lemma and number % 3 == 2 else []
             found = None if drawn is None else self._admitted(drawn, aim)

@@ -117,6 +117,8 @@ def shown(value: Value) -> str:
             return str(value).lower()
         case str():
             return f"'{escaped(value)}'"
+        case tuple() if len(value) > 8 and value.count(value[0]) == len(value):
+            return f"[{shown(value[0])}; {len(value)}]"
         case (str(), *_):
             return f'"{"".join(map(escaped, value))}"'
         case tuple():
