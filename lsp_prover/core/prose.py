@@ -88,7 +88,7 @@ class Round:
     plan: str
     attempts: tuple[Reviewed, ...]
     chosen: int
-    verdict: Literal["accept", "proof", "plan", "strategy"]
+    verdict: Literal["accept", "proof", "plan", "strategy", "false"]
     reason: str
 
 

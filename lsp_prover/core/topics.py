@@ -56,7 +56,11 @@ def prose_topic(path: Path, text: str, line: int | None) -> Topic:
     if len(statement) > _MAX_STATEMENT_CHARACTERS:
         message = f"The problem in {path} has over {_MAX_STATEMENT_CHARACTERS:,} characters. Use --line."
         raise CannotRun("too-large", message)
-    return Topic(path.stem, statement, text[: span.start].strip())
+    context = text[: span.start].strip()
+    earlier, _, last_line = context.rpartition("\n")
+    if heading := re.fullmatch("#+ (.*)", last_line):
+        return Topic(heading[1], statement, earlier.strip())
+    return Topic(path.stem, statement, context)
 
 
 def _latex_statement(path: Path, text: str, offset: int | None) -> Span:

@@ -22,6 +22,8 @@ def standing(sketch: Sketch) -> str:
         return f"No sketch was written. {sketch.stopped}".strip()
     if sketch.accepted:
         return f"Sketch accepted. {LABEL}."
+    if sketch.rounds[-1].verdict == "false":
+        return f"The statement is suspected false. {sketch.rounds[-1].reason} {LABEL}."
     why = "it has no verdict in its favour" if best.passed else f"it failed the {STAGES[best.stage]}"
     return f"Sketch not accepted: {why}. {LABEL}. {sketch.stopped}".strip()
 

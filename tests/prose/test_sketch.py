@@ -54,7 +54,7 @@ def test_an_accepted_sketch_is_written_out_and_never_called_proved(user, scripte
     script(scripted, say("My private musings.") + proof())
     user.write("rules.md", "Use no induction.")
     ran = sketch(user, "--hint", "Try factoring", "--rules", "rules.md")
-    assert (ran.code, ran.statuses, roles(scripted).count("selector")) == (0, {"problem": "reviewed"}, 1)
+    assert (ran.code, ran.statuses, roles(scripted).count("selector")) == (0, {"Parity": "reviewed"}, 1)
     for name in ("proof.md", "review.md", "report.html"):
         assert "not machine-checked" in user.read(f"out/{name}")
         assert "proved" not in user.read(f"out/{name}").lower()
@@ -90,6 +90,13 @@ def test_each_fault_is_caught_at_its_stage_whatever_the_verdict(user, scripted, 
     ran = sketch(user)
     assert (ran.code, roles(scripted)) == (1, ["prose prover", *asked])
     assert words in user.read("out/review.md")
+
+
+def test_a_false_statement_ends_the_work(user, scripted):
+    user.configure("[sketch]\nprovers = 1")
+    script(scripted, proof(), FAULT, ruling=verdict("false"))
+    ran = sketch(user)
+    assert (ran.code, len(scripted.requests), "suspected false" in ran.out) == (1, 3, True)
 
 
 def test_each_level_of_the_ladder_is_reached_and_a_resumed_run_pays_nothing_twice(user, scripted):

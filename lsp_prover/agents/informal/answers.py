@@ -98,7 +98,7 @@ class Ruling(Arguments):
 
     reason: str
     """If you send it back: what the next attempt must do differently."""
-    verdict: Literal["accept", "proof", "plan", "strategy"]
+    verdict: Literal["accept", "proof", "plan", "strategy", "false"]
 
 
 class Slip(Arguments):

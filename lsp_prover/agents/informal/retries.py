@@ -9,6 +9,8 @@ from lsp_prover.core.prose import Reviewed, Round, Sketch
 from lsp_prover.core.tasks import together
 from lsp_prover.models.failures import BudgetSpent, ModelFailure, Unusable
 
+_FINAL = ("accept", "false")
+
 
 async def write_sketch(
     panel: Panel, say: Callable[[str], None], on_round: Callable[[Sketch], None]
@@ -28,7 +30,7 @@ async def write_sketch(
         return "plan"
 
     async def climb() -> None:
-        if limits.plan != "first" and await try_plan("no plan", "") == "accept":
+        if limits.plan != "first" and await try_plan("no plan", "") in _FINAL:
             return
         for strategy in range(1, limits.decompositions + 1) if limits.plan != "never" else ():
             plan = ""
@@ -36,7 +38,7 @@ async def write_sketch(
                 name = f"strategy {strategy}" + (f", revision {revision}" if revision else "")
                 say(f"Planning ({name})")
                 plan = await panel.plan(f"sketch/{name}/planner", plan, rounds)
-                if (verdict := await try_plan(name, plan)) == "accept":
+                if (verdict := await try_plan(name, plan)) in _FINAL:
                     return
                 if verdict == "strategy":
                     break
