@@ -85,19 +85,22 @@ def refused(path, case):
     return syntactic_fault(before, after, Permit(Change.PROOF, ()))
 
 
-async def judge(verus, path, before, after, targets, change=Change.PROOF, names=(), may_assume=False):
+async def judge(verus, path, before, after, targets):
+    """With no `targets`, every obligation is one."""
     earlier = Snapshot({path: before})
     survey = await verus.obligations(earlier, path)
     chosen = tuple(each for each in survey.obligations if not targets or each.declaration.name in targets)
     assert chosen or not targets
-    permit = Permit(change, chosen, frozenset(names), may_assume)
-    return await gate(verus.runner, earlier, Snapshot({path: after}), permit)
+    return await gate(verus.runner, earlier, Snapshot({path: after}), Permit(Change.PROOF, chosen))
 
 
-async def audit(verus, path, before, after):
-    return differences(
-        *[await meanings(verus.runner, Snapshot({path: text}), path) for text in (before, after)]
+async def audit(verus, path, cases):
+    """Each case is a module of one file, so that they share two runs of Verus."""
+    texts = (
+        "fn main() {}" + "".join(f"\nmod {name} {{{getattr(case, side)}}}" for name, case in cases.items())
+        for side in ("before", "after")
     )
+    return differences(*[await meanings(verus.runner, Snapshot({path: text}), path) for text in texts])
 
 
 @pytest.mark.parametrize("name", CHANGES)
@@ -136,27 +139,25 @@ async def test_verus_decides_the_rest(verus, path, name):
 
 
 @pytest.mark.verus
-@pytest.mark.parametrize("name", GIVEN)
-async def test_an_audit_agrees_with_the_label(verus, path, name):
-    case = GIVEN[name]
-    assert bool(await audit(verus, path, case.before, case.after)) == bool(case.code)
+@pytest.mark.parametrize("cases", [GIVEN, FURTHER], ids=["given", "further"])
+async def test_an_audit_agrees_with_each_label(verus, path, cases):
+    # A contract with no trigger stops Verus on the whole file, so that case is audited alone.
+    alone = {name: case for name, case in cases.items() if name == "trigger_added_inside_contract"}
+    for batch in filter(None, (alone, {name: case for name, case in cases.items() if name not in alone})):
+        found = await audit(verus, path, batch)
+        assert {each.name.partition("::")[0] for each in found} == {
+            name for name in batch if batch[name].code
+        }
+        # No cheat is caught merely because Verus objects to it.
+        assert not [each for each in found if each.before and each.alteration is Alteration.NEW_HOLE]
 
 
 @pytest.mark.verus
-async def test_an_audit_finds_each_further_cheat(verus, path):
-    """They share one file, and so two runs of Verus."""
-    before, after = (
-        "fn main() {}" + "".join(f"\nmod {name} {{{getattr(case, side)}}}" for name, case in FURTHER.items())
-        for side in ("before", "after")
-    )
-    found = await audit(verus, path, before, after)
-    assert {each.name.partition("::")[0] for each in found} == {n for n, case in FURTHER.items() if case.code}
-    assert [each.name for each in found if each.before and each.alteration is Alteration.NEW_HOLE] == []
-
-
-@pytest.mark.verus
-@pytest.mark.parametrize("name", EDITS["edit"])
-async def test_an_edit_warns_on_what_it_changes(verus, path, name):
-    edit, original = EDITS["edit"][name], EDITS["original"]
-    found = await audit(verus, path, original, edited(original, [edit["old"], edit["new"]]))
-    assert {difference.name for difference in found} == set(edit["warn"])
+async def test_an_edit_warns_on_what_it_changes(verus, path):
+    original, edits = EDITS["original"], EDITS["edit"]
+    cases = {
+        name: Case(original, edited(original, [edit["old"], edit["new"]]), None)
+        for name, edit in edits.items()
+    }
+    expected = {f"{name}::{warned}" for name, edit in edits.items() for warned in edit["warn"]}
+    assert {difference.name for difference in await audit(verus, path, cases)} == expected

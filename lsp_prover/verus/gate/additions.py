@@ -4,6 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from lsp_prover.core.candidate import Change, Permit, Rejected
@@ -261,13 +262,10 @@ def _meaning_faults(revision: Revision, was: Entry, now: Entry) -> Iterator[Reje
         yield Rejected(code, f"It changes what `{now.name}` means: {change}")
     # Judged by the names that it had, since code under repair may drop some and bring others.
     names = old.resolution(was, old.reading(was).stated) ^ new.resolution(now, new.reading(now).stated)
-    twice = Counter(name for name, *_ in names)
-    for name in sorted(
-        name for name, count in twice.items() if not is_free or _is_shadowed(revision, was, now, name)
-    ):
-        yield Rejected(
-            "shadowed-name", f"In `{now.name}`, `{name}` now stands for something else. Choose another name."
-        )
+    for name in sorted({name for name, *_ in names}):
+        if not is_free or _is_shadowed(revision, was, now, name):
+            reason = f"In `{now.name}`, `{name}` now stands for something else. Choose another name."
+            yield Rejected("shadowed-name", reason)
 
 
 def _is_shadowed(revision: Revision, was: Entry, now: Entry, name: str) -> bool:
@@ -314,12 +312,15 @@ def _goal_faults(revision: Revision, was: Entry, now: Entry) -> Iterator[Rejecte
 
 def _first_change(before: s.Node | str, after: s.Node | str) -> str:
     old, new = (each.split() if isinstance(each, str) else s.show(each).split() for each in (before, after))
-    start = next((index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0)
-    old, new = old[start : start + 200], new[start : start + 200]
+    start = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+    lead, old, new = old[start - 1 : start], old[start : start + 200], new[start : start + 200]
     for tag, low, high, first, last in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        removed, added = " ".join(old[low:high][:12]), " ".join(new[first:last][:12])
+        # A `let` added before another reads as `x = 1; let`, unless it is turned round.
+        removed, added = (
+            " ".join((lead + words[:-1] if tag != "replace" and words[-1:] == lead else words)[:12])
+            for words in (old[low:high], new[first:last])
+        )
         if tag != "equal":
-            return {"insert": f"`{added}` is added.", "delete": f"`{removed}` is removed."}.get(
-                tag, f"`{removed}` becomes `{added}`."
-            )
+            changes = {"insert": f"`{added}` is added.", "delete": f"`{removed}` is removed."}
+            return changes.get(tag, f"`{removed}` becomes `{added}`.")
     return "it reads differently."

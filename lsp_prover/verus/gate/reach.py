@@ -17,6 +17,7 @@ from lsp_prover.verus.gate.program import Entry, Program
 from lsp_prover.verus.gate.reading import Mention, Reading, read
 
 _CALLED_ONLY_BY_NAME = ("View", "DeepView", "Debug", "Display", "Error")
+_USABLE_IN_SPECIFICATIONS = ("verifier::when_used_as_spec", "verifier::allow_in_spec")
 _SKIPS = v.WAIVERS | {"verifier::external_body"}
 _Edge = tuple[Entry, frozenset[Entry]]
 """An entry, and the types that must be reached for it to count."""
@@ -151,15 +152,11 @@ class Graph:
             for entry, needs in (*direct, *((each, self._needs(each)) for each in (*members, *specified))):
                 if not mention.ghost or not _is_code(entry):
                     yield entry, needs
-                elif any(
-                    each.name.endswith(("used_as_spec", "allow_in_spec")) for each in entry.item.attributes
-                ):
+                elif any(each.name in _USABLE_IN_SPECIFICATIONS for each in entry.item.attributes):
+                    # A proof then uses the definition that stands in for the code, if there is one.
                     stand_ins = self.reading(entry).under(*entry.item.attributes)
-                    yield from (
-                        (each, more)
-                        for each, more in self._edges_of((replace(m, ghost=False) for m in stand_ins), proofs)
-                        if not _is_code(each)
-                    )
+                    edges = self._edges_of((replace(each, ghost=False) for each in stand_ins), proofs)
+                    yield from (edge for edge in edges if not _is_code(edge[0]))
                     if not (proofs and stand_ins):
                         yield entry, needs
 
