@@ -66,3 +66,14 @@ async def test_a_repair_changes_the_code_and_never_the_statement(model, real_lea
     assert "Rejected" in model.asked("coder")[1].last
     assert (played.statuses, played.outcomes[0].change) == (["open"], Change.REPAIR)
     assert played.text == TWICE.replace(":= sorry", ":= n + n")
+
+
+async def test_a_false_specification_is_declared_falsified(model, lean, path):
+    model.script("coder", call("write_code", code="n + n"))
+    model.script("code judge", ACCEPT)
+    model.script("prover", give_up("No code can.", outcome="suspected false", witness="n = 0"))
+    model.script("falsifier", submit("intro h\nexact absurd (h 0) (by decide)"))
+    model.script("falsity judge", call("rule", ruling="certified", reason="It fails at 0."))
+    model.script("coordinator", decide(op("declare_falsified", node="twice_eq")))
+    played = await play(lean, path, TWICE.replace("= 2 * n", "< 0"), implementing)
+    assert (played.statuses, model.unscripted) == (["proved", "refuted"], [])

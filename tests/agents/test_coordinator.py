@@ -361,3 +361,37 @@ async def test_the_simpler_strategies_use_no_coordinator(model, lean, path, stra
     )
     finished(model, played)
     assert len(model.asked("planner")) == plans and not model.asked("coordinator")
+
+
+async def test_a_translators_diagnosis_goes_back_to_the_proposer(model, lean, path):
+    model.script("planner", propose(CORE), propose(SNOC))
+    model.script("plan judge", PASS, forever=True)
+    model.script("translator", give_up("That lemma points the wrong way."), submit(FROM_SNOC))
+    played = await play(lean, path, REV, decomposing)
+    assert "the wrong way" in model.asked("planner")[1].last and played.outcomes[0].names == {"rev_snoc"}
+
+
+async def test_a_scaffold_is_retracted_and_its_lemmas_stay_on_offer(model, lean, path):
+    split_by(model, "rev_rev", propose(SNOC), FROM_SNOC)
+    model.script("prover", STUCK, about="rev_snoc")
+    model.script("coordinator", decide(op("retract", node="rev_rev")))
+    model.script("prover", submit(FROM_APPEND, helpers=proved(APPEND)), about="rev_rev")
+    played = await play(lean, path, REV)
+    finished(model, played)
+    assert "proving them: rev_snoc" in model.requests[-1].last and "rev_snoc" not in played.text
+
+
+async def test_an_interrupted_provers_helpers_survive_and_a_retry_can_have_twice_the_turns(model, lean, path):
+    report = {"status": "stuck", "closeness": "far", "done": "", "doing": "", "remaining": ""}
+    drafted, idle = threading.Event(), call("edit", old="nothing", new="")
+    steps = [
+        call("report_progress", **report),
+        submit("skip", helpers=proved(SNOC)),
+        setting(drafted, model.hang),
+    ]
+    model.script("prover", *steps, *[idle] * 30, submit(FROM_SNOC))
+    again = op("retry", node="rev_rev", double_budget=True)
+    model.script("coordinator", after(drafted, decide(op("interrupt", job="1/prove-1"), again)))
+    played = await play(lean, path, REV)
+    finished(model, played)
+    assert "allowance" not in model.requests[-1].text
