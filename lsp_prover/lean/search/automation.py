@@ -7,6 +7,7 @@ from lsp_prover.lean.search import bridges
 from lsp_prover.lean.search.context import Fact, Move, Scope
 from lsp_prover.lean.search.goals import Session, View
 from lsp_prover.lean.search.induction import is_built
+from lsp_prover.lean.search.premises import symbol
 from lsp_prover.lean.search.proofs import Tactic
 from lsp_prover.lean.search.terms import tree
 
@@ -52,13 +53,18 @@ def closers(session: Session, view: View, scope: Scope, *, is_divisible: bool) -
     rules = session.spell(name for name in view.of_kind("predicate") if name in tree.heads(view.target))
     plain += rules
     extra, instances = bridges.for_grind(symbols), bridges.instances(session, view)
+    # `grind` proves a permutation by counting, which takes decidable equality.
+    is_generic = any(each.type.head == "%Type" for each in view.locals)
+    classical = "classical " if is_generic and "List.Perm" in symbols else ""
     lax = GRIND if any(fact.is_foreign for fact in scope.facts) else "grind"
 
     def grind(weight: float, *lemmas: str, limit: int = 2500, is_first: bool = False) -> Move:
         lemmas += bridges.always(symbols)
-        tactic = Tactic(lax if lemmas else "grind", lemmas, facts=instances)
-        expected = 0 if is_first else min(limit / 3, (60 + 3 * size) * limit / 2500)
-        return Move(tactic, weight * scope.novelty, "`grind`", limit=limit, expected=expected)
+        tactic = Tactic(classical + (lax if lemmas else "grind"), lemmas, facts=instances)
+        expected = min(limit / 3, (100 + 4 * size) * limit / 2500)
+        return Move(
+            tactic, weight * scope.novelty * (4 if is_first else 1), "`grind`", limit=limit, expected=expected
+        )
 
     # Definitions that only feed `grind` more terms are best left out at first.
     is_stuck = bool(recursive) and (bool(cited) or "unfolded" in scope.spent) and not _can_step(session, view)
@@ -72,7 +78,14 @@ def closers(session: Session, view: View, scope: Scope, *, is_divisible: bool) -
             yield grind(1 if is_light else 0.1, *usual, limit=900, is_first=is_first and is_light)
             yield grind(0.08, *usual, *extra, limit=4000)
         return
-    yield grind(0.7 if scope.is_tried else 1.5, *usual, is_first=is_first and not scope.is_tried)
+    is_first = is_first and not scope.is_tried
+    # Each lemma costs about as much to prepare as an easy goal does to prove.
+    foreign = [fact.pattern + fact.name for fact in _relevant(scope.facts, symbols) if fact.is_foreign]
+    if len(foreign) > 3:
+        yield grind(
+            2, *(each for each in (*plain, *recursive, *cited) if each not in foreign), is_first=is_first
+        )
+    yield grind(0.7 if scope.is_tried else 1.5, *usual, is_first=is_first and len(foreign) <= 3)
     if recursive and (cited or is_stuck):
         yield grind(0.4, *other)
     if extra:
@@ -107,6 +120,16 @@ def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         each.type.head == "Eq" and each.type.args[1].head == "HAppend.hAppend" for each in view.hypotheses
     ):
         weight = 1  # `simp` substitutes the pieces of the list, where `grind` would only note the equation.
+    if symbols & {
+        "Array.all",
+        "Array.any",
+        "List.all",
+        "List.any",
+        "List.find?",
+        "Array.find?",
+        "Array.mapIdx",
+    }:
+        weight = 1  # It turns these into quantifiers over terms that `grind` can find.
     command += " +zetaDelta" * any(each.is_defined for each in view.locals)
 
     def simp(part: float, command: str, *lemmas: str) -> Move:
@@ -118,12 +141,15 @@ def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         yield simp(0.5, command, *lemmas, *rewrites)
     if view.hypotheses:
         yield simp(0.25, command.replace("simp_all", "simp"), *lemmas)
+    if len(scope.path) < 2:
+        yield Move(Tactic(command, lemmas), 0.1, "`simp`", after, 8000, 1000)
     if "field_simp" in session.tactics and "HDiv.hDiv" in symbols:
         yield Move(Tactic("field_simp"), weight, "`field_simp`", after, 8000, 200)
 
 
 def _relevant(facts: Sequence[Fact], symbols: set[str]) -> list[Fact]:
-    return [fact for fact in facts if fact.about <= symbols]
+    present = symbols | set(map(symbol, symbols))
+    return [fact for fact in facts if fact.about <= present]
 
 
 def _unfoldable(session: Session, view: View, scope: Scope, *kinds: str) -> tuple[str, ...]:

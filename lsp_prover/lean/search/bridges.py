@@ -1,9 +1,11 @@
 """Facts about Lean's library that its automation does not use unless told."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from lsp_prover.lean.search.goals import Session, View
 from lsp_prover.lean.search.terms import tree
+from lsp_prover.lean.search.terms.polynomials import without_subtraction
 from lsp_prover.lean.search.terms.tree import Term
 
 # A lemma is offered when the goal has all of the constants.
@@ -50,6 +52,19 @@ _FOR_SIMP = [
 # Automation knows lists better than strings, and bit vectors better than machine words.
 _NORMAL_FORMS = [
     ("List.isPerm", "List.isPerm_iff"),
+    ("Array.all", "Array.all_eq_true"),
+    ("Array.any", "Array.any_eq_true"),
+    *(
+        (f"List.reverse {lookup}", lemma)
+        for lookup in ("GetElem?.getElem?", "GetElem?.getElem!")
+        for lemma in (
+            "ne_eq",
+            "List.ext_getElem_iff (l₂ := List.reverse _)",
+            "List.length_reverse",
+            "List.getElem_reverse",
+            "true_and",
+        )
+    ),
     ("String.mk", "show String.mk = String.ofList from rfl"),
     ("String.data", "show String.data = String.toList from rfl"),
     ("String.length", "← String.length_toList"),
@@ -73,7 +88,12 @@ _NORMAL_FORMS = [
         )
     ),
 ]
-_MOST_INSTANCES = 6
+_MOST_INSTANCES = 10
+_ORDER = ("LT.lt", "LE.le", "GT.gt", "GE.ge")
+_SIGNS = (
+ "mul_nonneg", "mul_pos", "mul_neg_of_neg_of_pos", "mul_neg_of_pos_of_neg", "mul_pos_of_neg_of_neg",
+ "mul_nonneg_of_nonpos_of_nonpos", "mul_nonpos_of_nonneg_of_nonpos", "mul_nonpos_of_nonpos_of_nonneg",
+)  # fmt: skip
 
 
 def always(symbols: set[str]) -> tuple[str, ...]:
@@ -94,9 +114,9 @@ def normal_forms(symbols: set[str]) -> tuple[str, ...]:
 
 def instances(session: Session, view: View) -> tuple[str, ...]:
     """Lemmas at the goal's own terms, where no pattern would find them."""
-    found = []
+    found = [f"show {session.show(each)} by grind" for each in without_subtraction(view.formulas)]
     for term in tree.subterms(*view.formulas):
-        for lemma, *arguments in _instances_at(term) if term.size < 25 else ():
+        for lemma, *arguments in _instances_at(term) if term.size < 40 else ():
             shown = (
                 each if isinstance(each, str) else session.show(each, argument=True) for each in arguments
             )
@@ -117,8 +137,8 @@ def _instances_at(term: Term) -> Iterator[tuple[str | Term, ...]]:
             yield "Int.mul_ediv_add_emod", a, b
             yield "@Int.emod_nonneg", a, b
             yield "@Int.emod_lt_of_pos", a, b
-        case "HMul.hMul", (a, b) if term.has_type("Int") and "%number" not in (a.head, b.head):
-            yield ("Int.sq_nonneg", a) if a == b else ("@Int.mul_nonneg", a, b)
+        case _, (left, right) if term.head in _ORDER:
+            yield from _products(left, right)
         case "HPow.hPow", (a, b) if term.has_type("Int") and b == tree.number(2):
             yield "Int.sq_nonneg", a
         case "HPow.hPow", (a, b) if term.has_type("Nat") and b.head != "%number":
@@ -129,8 +149,30 @@ def _instances_at(term: Term) -> Iterator[tuple[str | Term, ...]]:
             yield "@List.drop_eq_getElem_cons _", index, xs
         case "Array.extract", (xs, start, stop) if index := _before(stop):
             yield "@Array.extract_succ_right _", xs, start, index
+        case "List.mergeSort", (xs, order):
+            yield "List.mergeSort_perm", xs, order
+            yield "@List.pairwise_mergeSort _", order, "(by grind) (by grind)", xs
         case "List.range", (count,) if index := _before(count):
             yield "@List.range_succ", index
+
+
+def _products(left: Term, right: Term) -> Iterator[tuple[str | Term, ...]]:
+    """What an inequality may need to know of the products in it."""
+    products = [each for each in tree.subterms(left, right) if each.head == "HMul.hMul"]
+    products = [each for each in products if all(map(tree.variables, each.args))]
+    for product in (each for each in products if each.has_type("Int")):
+        a, b = product.args
+        if a == b:
+            yield "Int.sq_nonneg", a
+        else:
+            is_sign = {left, right} == {product, tree.number(0, tree.INT)}
+            yield from ((f"@Int.{name}", a, b) for name in _SIGNS[: None if is_sign else 1])
+            yield from [("Int.sq_nonneg", tree.minus(a, b))] if len(products) > 2 else []
+    natural = [each for each in products if each.has_type("Nat")][:2]
+    for one, other in permutations(natural, 2):
+        yield "@Nat.mul_le_mul", *one.args, *other.args
+    if len(natural) == 1:
+        yield "@Nat.mul_pos", *natural[0].args
 
 
 def _before(count: Term) -> Term | None:

@@ -3,37 +3,16 @@
 Most are false. Testing throws those out, so a new source of candidates costs little.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations, permutations, product
+from collections.abc import Iterator
+from itertools import combinations, islice, permutations, product
 
 from lsp_prover.lean.search.loops import Loop
+from lsp_prover.lean.search.so_far import LARGEST, Setting, forms_of, partial_goals, partial_results
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.tree import NAT, Term, claim
 
-_LARGEST = 120
-_CONNECTIVES = ("And", "Or", "Not", "Iff", "%implies", "ite")
+_MOST_FROM_A_SOURCE = 700
 _ORDER = ("LT.lt", "LE.le", "GT.gt", "GE.ge")
-
-
-@dataclass(frozen=True)
-class Setting:
-    loop: Loop
-    goal: Term
-    """With `result` for the loop."""
-    result: Term
-    hypotheses: Sequence[Term]
-    inputs: Sequence[Term]
-    parts: dict[Term, Term]
-    """The state, with tuples taken apart, and what each part starts as."""
-    strides: dict[Term, int]
-    """The parts that count, with the most that they move by in a step."""
-    consumed: tuple[Term, Term] | None
-    """A list that loses its head at each step, and a new variable for the elements that it has lost."""
-    taken: frozenset[str]
-
-    def fresh(self, name: str, type: Term | None) -> Term:
-        return tree.variable(tree.fresh_name(name, self.taken), type)
 
 
 def candidates(setting: Setting) -> dict[Term, float]:
@@ -44,19 +23,21 @@ def candidates(setting: Setting) -> dict[Term, float]:
     sources = (
         (_bounds, 0),
         (_earlier, 0),
+        (_ruled_out, 0),
         (_writes, 0),
-        (_from_goal, 1),
+        (partial_goals, 1),
         (_from_hypotheses, 2),
-        (_equations, 2),
+        (partial_results, 2),
         (_collections, 12),
+        (_summaries, 8),
     )
     for source, surcharge in sources:
-        for each in source(setting):
-            if each in costs or each.size > _LARGEST:
+        for each in islice(source(setting), _MOST_FROM_A_SOURCE):
+            if each in costs or each.size > LARGEST:
                 continue
             used = {variable for variable in tree.variables(each) if variable.type}
             if used <= known and (used & state or each.size > 8):
-                costs[each] = surcharge + _difficulty(each, state) * (0.4 if source is _equations else 1)
+                costs[each] = surcharge + _difficulty(each, state) * (0.4 if source is partial_results else 1)
     return costs
 
 
@@ -64,8 +45,14 @@ def _difficulty(formula: Term, state: set[Term]) -> float:
     """Automation can follow a change of state neither into a function nor far into a slice."""
     cost = float(formula.size)
     for part in tree.walk(formula):
-        if part.head in ("List.take", "List.drop", "Array.extract") and tree.contains(part, *state):
-            cost += 8 + 2 * (part.head == "Array.extract")
+        if part.head in (
+            "List.take",
+            "List.drop",
+            "Array.extract",
+            "Array.take",
+            "Array.drop",
+        ) and tree.contains(part, *state):
+            cost += 8 + 2 * part.head.startswith("Array")
         elif part.head not in ("%forall", "Exists", "%fun", "%match"):
             cost += 30 * sum(each.head == "%fun" and tree.contains(each, *state) for each in part.args)
     return cost
@@ -124,6 +111,22 @@ def _earlier(setting: Setting) -> Iterator[Term]:
                 yield once
 
 
+def _ruled_out(setting: Setting) -> Iterator[Term]:
+    """What the body tested of one element holds of all on one side of a bound, as in a binary search."""
+    k = setting.fresh("k", NAT)
+    bounds = [each for each in setting.parts if each.type == NAT and each not in setting.strides]
+    for test, bound in product(_conditions(setting.loop), bounds):
+        for lookup in (each for each in tree.subterms(test) if each.head == "GetElem?.getElem!"):
+            sequence, index = lookup.args
+            general, inside = tree.replaced(test, {index: k}), claim("LT.lt", k, tree.length(sequence))
+            for guards in (
+                [claim("LT.lt", k, bound)],
+                [claim("LE.le", bound, k), inside],
+                [claim("LT.lt", bound, k), inside],
+            ):
+                yield tree.for_all(k, tree.implication(guards, general))
+
+
 def _at_earlier_steps(setting: Setting, term: Term) -> Iterator[tuple[Term, list[Term], Term]]:
     """A variable for an earlier step, the guards that make it one, and the term at that step."""
     k = setting.fresh("k", NAT)
@@ -168,19 +171,6 @@ def _at_earlier_steps(setting: Setting, term: Term) -> Iterator[tuple[Term, list
                 )
 
 
-def _from_goal(setting: Setting) -> Iterator[Term]:
-    """The parts of the goal, about the result so far and the input so far."""
-    results = [each.result for each in setting.loop.paths if each.result and tree.variables(each.result)]
-    results += [part for part in setting.parts if part.type == setting.result.type]
-    for piece in _pieces(setting.goal):
-        is_about_result = tree.contains(piece, setting.result)
-        for restricted in _restricted(setting, piece):
-            if not is_about_result:
-                yield from (restricted, tree.negation(restricted))
-            for result in tree.unique(results) if is_about_result else ():
-                yield _projected(tree.replaced(restricted, {setting.result: result}))
-
-
 def _from_hypotheses(setting: Setting) -> Iterator[Term]:
     """What holds of an input may hold of what became of it."""
     for hypothesis in (part for each in setting.hypotheses for part in tree.conjuncts(each)):
@@ -191,34 +181,7 @@ def _from_hypotheses(setting: Setting) -> Iterator[Term]:
         yield tree.replaced(hypothesis, changes)
 
 
-def _equations(setting: Setting) -> Iterator[Term]:
-    """An accumulator is what the goal computes, on the input so far. Or the rest makes up the difference."""
-    wanted = [
-        each for each in tree.subterms(setting.goal) if each.args and not tree.contains(each, setting.result)
-    ]
-    wanted += [each for each in setting.inputs if each.has_type(*tree.SEQUENCES)]
-    for part in (
-        each for each in setting.parts if each not in setting.strides and not each.has_type("%Prop")
-    ):
-        forms = [part]
-        if part.has_type("List"):
-            forms.append(Term("List.reverse", part.type, [part]))
-        if part.has_type("Array", "String"):
-            forms.append(tree.as_list(part))
-        heads = ("HAppend.hAppend",) if part.has_type(*tree.SEQUENCES) else ("HAdd.hAdd", "HMul.hMul")
-        for form in forms:
-            for whole in (each for each in wanted if each.type == form.type and each.head != "%fun"):
-                for partial in _restricted(setting, whole):
-                    yield claim("Eq", form, partial)
-                    if partial != whole and part.has_type("Nat", "Int", *tree.SEQUENCES):
-                        for head in heads:
-                            yield claim("Eq", tree.operation(head, form, partial), whole)
-                            yield claim("Eq", tree.operation(head, partial, form), whole)
-            for term in _summaries(setting, form):
-                yield claim("Eq", form, term)
-
-
-def _summaries(setting: Setting, part: Term) -> Iterator[Term]:
+def _summaries(setting: Setting) -> Iterator[Term]:
     """The usual things that a loop makes of the elements that it has seen."""
     updates = [
         each for path in setting.loop.paths for term in path.following or () for each in tree.subterms(term)
@@ -247,7 +210,10 @@ def _summaries(setting: Setting, part: Term) -> Iterator[Term]:
                 lists.append(Term("List.map", tree.list_of(value.type), [tree.function(x, general), some]))
         for each in lists:
             made = [each, tree.length(each), Term("List.sum", tree.element_type(each), [each])]
-            yield from (term for term in made if term.type == part.type)
+            forms = (form for part in setting.parts if part not in setting.strides for form in forms_of(part))
+            yield from (
+                claim("Eq", form, term) for form, term in product(forms, made) if term.type == form.type
+            )
 
 
 def _collections(setting: Setting) -> Iterator[Term]:
@@ -294,79 +260,6 @@ def _writes(setting: Setting) -> Iterator[Term]:
         for limit in _numbers(setting):
             yield tree.for_all(k, tree.implication([claim("LT.lt", k, limit)], untouched))
             yield tree.for_all(k, tree.implication([claim("LE.le", limit, k)], untouched))
-
-
-def _restricted(setting: Setting, term: Term) -> list[Term]:
-    """The term itself, and the term about the part of the input that is done, or about the rest."""
-    found, loop = [term], setting.loop
-    positions = [each for each in setting.strides if each.type == NAT]
-    positions += [tree.plus(each, tree.number(1)) for each in positions if setting.strides[each] < 0]
-    if loop.item and loop.item.type == NAT and loop.item.head == "HAdd.hAdd":
-        positions.append(loop.item)
-    if setting.consumed:
-        rest, done = setting.consumed
-        found += [tree.replaced(term, {setting.parts[rest]: each}) for each in (done, rest)]
-        positions.append(tree.length(done))
-    parts = tree.subterms(term)
-    sequences = [
-        each for each in parts if each.head in ("Array.toList", "String.toList") or each in setting.inputs
-    ]
-    limits = [
-        each
-        for each in parts
-        if each.type == NAT and not tree.contains(each, setting.result) and tree.variables(each)
-    ]
-    for position in tree.unique(positions):
-        for sequence in (each for each in sequences if not tree.contains(each, setting.result)):
-            if sequence.has_type("List"):
-                found += [
-                    tree.replaced(term, {sequence: tree.sliced(h, position, sequence)})
-                    for h in ("List.take", "List.drop")
-                ]
-            elif sequence.has_type("Array"):
-                found.append(
-                    tree.replaced(
-                        term,
-                        {
-                            sequence: Term(
-                                "Array.extract", sequence.type, [sequence, tree.number(0), position]
-                            )
-                        },
-                    )
-                )
-        for limit in limits[:8]:
-            found.append(tree.replaced(term, {limit: position}))
-            found += [
-                _with_limit(term, limit, position, heads) for heads in (("LT.lt", "LE.le"), ("List.range",))
-            ]
-        if term.head in ("%forall", "Exists") and term.args[0].type == NAT:
-            k, body = tree.opened(term.args[0], setting.taken)
-            for guard in (claim("LT.lt", k, position), claim("LE.le", position, k)):
-                guarded = claim("And" if term.head == "Exists" else "%implies", guard, body)
-                found.append(term.with_args([tree.function(k, guarded)]))
-    return tree.unique(found)
-
-
-def _with_limit(term: Term, old: Term, new: Term, heads: tuple[str, ...]) -> Term:
-    """Replaces a number only where a quantifier, or a range, stops at it."""
-    if term.head in heads and term.args[-1] == old and (len(term.args) == 1 or term.args[0].loose):
-        return term.with_args([*term.args[:-1], new])
-    return term.with_args(_with_limit(each, old, new, heads) for each in term.args) if term.args else term
-
-
-def _pieces(formula: Term) -> Iterator[Term]:
-    if formula.head != "And":
-        yield formula
-    if formula.head in _CONNECTIVES:
-        yield from (piece for each in formula.args for piece in _pieces(each))
-    elif formula.head == "%match":
-        yield from (piece for arm in tree.arms_of(formula)[1] for piece in _pieces(tree.opened_arm(arm)[2]))
-
-
-def _projected(term: Term) -> Term:
-    term = term.with_args(map(_projected, term.args)) if term.args else term
-    is_redex = term.head in ("Prod.fst", "Prod.snd") and term.args[0].head == "Prod.mk"
-    return term.args[0].args[term.head == "Prod.snd"] if is_redex else term
 
 
 def _conditions(loop: Loop) -> list[Term]:

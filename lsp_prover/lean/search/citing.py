@@ -6,7 +6,7 @@ from dataclasses import replace
 from lsp_prover.lean.search.automation import GRIND
 from lsp_prover.lean.search.context import Attempt, Fact, Move, Scope, Search
 from lsp_prover.lean.search.goals import Goal, Session, View
-from lsp_prover.lean.search.premises import Premise, symbols_of
+from lsp_prover.lean.search.premises import Premise, symbol, symbols_of
 from lsp_prover.lean.search.proofs import Tactic
 from lsp_prover.lean.search.schedule import first
 from lsp_prover.lean.search.terms import tree
@@ -14,9 +14,9 @@ from lsp_prover.lean.search.terms import tree
 _LIBRARY = "library lemmas"
 
 
-def as_fact(session: Session, view: View, premise: Premise) -> Fact:
+def as_fact(session: Session, premise: Premise) -> Fact:
     is_equation = len(premise.sides) == 2
-    about = frozenset(symbol for symbol in premise.sides[0] if symbol in view.own)
+    about = frozenset(filter(None, premise.sides[0]))
     return Fact(session.spellings[premise.name], about, "" if is_equation else "!", is_equation, True)
 
 
@@ -26,7 +26,7 @@ def by_nearby(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
 
 
 def by_library(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
-    premises = yield from search.premises.from_library(view, 60)
+    premises = yield from search.premises.from_library(view, 45)
     session, after = search.session, scope.without("library")
     definitions = session.spell(view.of_kind("definition", "recursive"))
     cited = [fact.pattern + fact.name for fact in scope.facts]
@@ -36,6 +36,22 @@ def by_library(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
         moves.append(Move(tactic, weight, _LIBRARY, limit=4000, expected=500))
     runners = [(move.weight, search.follow(goal, scope, move)) for move in moves]
     return (yield from first([(1, _cite(search, goal, view, after, premises, _LIBRARY)), *runners]))
+
+
+def by_exact_search(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
+    """Lean's own search also knows lemmas outside any namespace. Only the names that it finds are kept."""
+    found = yield from search.session.run(goal, "exact?", 6000, expected=1500)
+    names = sorted(
+        name for name in (found.used if found else ()) if symbol(name) and name not in symbols_of(view)
+    )
+    tactics = [
+        each
+        for name in names
+        for each in (f"apply {name} <;> assumption", f"solve_by_elim [{name}]", f"simp_all [{name}]")
+    ]
+    results = yield from search.session.run_each(goal, tactics, 1000)
+    moves = (Move(Tactic(each), 1, _LIBRARY, limit=1000) for each in results)
+    return (yield from first([(1, search.follow(goal, scope, move)) for move in moves]))
 
 
 def _cite(
@@ -59,16 +75,21 @@ def _cite(
 
 
 def _uses(session: Session, view: View, premise: Premise) -> Iterator[str]:
-    name, symbols = session.spell([premise.name])[0], symbols_of(view)
-    if premise.sides[0][0] not in symbols and premise.sides[-1][0] not in symbols and all(premise.sides[0]):
-        return
-    if view.hypotheses:
-        yield f"apply {name} <;> assumption"
-    yield f"apply {name}"
+    name, target = session.spell([premise.name])[0], view.target
+    if len(premise.sides) == 1:
+        fits = premise.sides[0][0] in ("", symbol(target.head))
+    else:
+        sides = {symbol(each.head) for each in target.args} if target.head in ("Eq", "Iff") else set()
+        fits = bool(sides) and {side[0] for side in premise.sides} <= {"", *sides}
+    if fits:
+        yield from ([f"apply {name} <;> assumption"] if view.hypotheses else [])
+        yield f"apply {name}"
+    if fits and target.head == "Eq":
+        yield f"exact ({name} ..).symm"
     if len(premise.sides) == 2:
-        in_target = tree.heads(view.target)
+        in_target, is_whole = set(map(symbol, tree.heads(target))) - {""}, premise.symbols <= symbols_of(view)
         for arrow, side in zip(("", "← "), premise.sides, strict=True):
-            if side[0] in in_target and (not arrow or len(premise.symbols - symbols) == 0):
+            if side[0] in in_target and (not arrow or is_whole):
                 yield f"rw [{arrow}{name}]"
 
 

@@ -88,7 +88,7 @@ class Search:
         if barred := (yield from self.premises.barred(result.used, scope.may_lean)):
             # They came in through the `simp` set.
             lemmas = (*move.tactic.lemmas, *(f"-{name}" for name in self.session.spell(barred)))
-            if not move.tactic.command.startswith(("simp", "grind")) or len(set(lemmas)) < len(lemmas):
+            if not move.tactic.takes_lemmas or len(set(lemmas)) < len(lemmas):
                 return None
             move = replace(move, tactic=replace(move.tactic, lemmas=lemmas))
             return (yield from self.follow(goal, scope, move, helpers))

@@ -113,7 +113,9 @@ class _Link:
                 if wish.handler != "search.state" or isinstance(failure, NotReached):
                     raise
                 answer = None  # We printed a statement that Lean does not take.
-            return answer, 20 + (sum(each["cost"] for each in answer) if wish.handler == "search.run" else 50)
+            return answer, 20 + (
+                sum(12 + each["cost"] for each in answer) if wish.handler == "search.run" else 50
+            )
 
         def width() -> int:
             return 1 if self.pool.background else max(1, self.pool.settings.workers // _searching[self.pool])
@@ -136,7 +138,12 @@ async def _search(link: _Link, text: str, avoid: frozenset[str]) -> Draft | Diag
     until, started = Deadline(link.deadline.at - _RESERVE_SECONDS), time.monotonic()
     found = []
     for goal in map(decode_goal, opened):
-        if (proof := await link.drive(_prove_hole(search, goal), until)) is None:
+        proof = None
+        try:
+            proof = await link.drive(_prove_hole(search, goal), until)
+        finally:
+            session.evaluator.is_stopped = proof is None
+        if proof is None:
             return await _diagnosis(link, search, goal, timed_out=until.passed)
         found.append(proof)
     # Tidying may take a little longer than the search did, and half of what is left is for the last check.
@@ -154,6 +161,8 @@ async def _search(link: _Link, text: str, avoid: frozenset[str]) -> Draft | Diag
 def _prove_hole(search: Search, goal: Goal) -> Attempt:
     view = yield from search.session.view(goal)
     yield from search.premises.gather(view)
+    if search.premises.own:
+        yield from search.session.learn([], view.of_kind("definition", "reducible", "recursive", "predicate"))
     names = [premise.name for premise in (yield from search.premises.nearby(view, 12, may_lean=True))]
     if not (unfinished := (yield from search.premises.barred(names, may_lean=False))):
         return (yield from prove(search, goal, Scope()))

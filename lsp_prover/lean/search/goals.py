@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from lsp_prover.lean.search.schedule import Ask, Job
@@ -196,8 +196,6 @@ def _decode_view(described: Mapping[str, Any], constants: Iterable[str]) -> View
             taken.add(name)
             renamed.append(name)
     locals_ = decode_locals(described["locals"], names)
-    # A `let` is expanded wherever it is used, so nothing needs its type.
-    locals_ = tuple(replace(each, is_hypothesis=False) if each.is_defined else each for each in locals_)
     own = {name: kind for name, _, kind in described["own"]}
     return View(locals_, tree.decode(described["target"], names), tuple(renamed), own)
 

@@ -98,6 +98,9 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     for hypothesis in view.hypotheses:
         if hypothesis.type.head in view.of_kind("predicate"):
             yield Move(Tactic(f"cases {hypothesis.name}"), 0.15, "case splits", after)
+    for subject in _subtracted_from(view) if "subtraction" not in scope.spent else ():
+        command = f"rcases {subject.data} with _ | _ | {subject.data}"
+        yield Move(Tactic(command), 1.5, "case splits", after.without("subtraction"))
     arrays = [each.data for each in view.variables if each.has_type("Array")]
     if arrays and "lists" not in scope.spent:
         command = "\n".join(f"obtain ⟨{name}⟩ := {name}" for name in arrays)
@@ -166,6 +169,14 @@ def _subjects(session: Session, view: View, *, finite: bool = False) -> Counter[
                 is_stuck = position in steering or part.head == "%match"
                 interest[argument] += 4 if is_stuck else 1 if number or argument.has_type("Nat") else 2
     return interest
+
+
+def _subtracted_from(view: View) -> list[Term]:
+    """Variables in a product with a truncated difference, which is a polynomial once they are at least 2."""
+    factors = (each for part in tree.subterms(view.target) if part.head == "HMul.hMul" for each in part.args)
+    differences = [each for each in factors if each.head == "HSub.hSub" and each.has_type("Nat")]
+    found = [each for each in tree.variables(*differences) if each.has_type("Nat")]
+    return found if len(found) == 1 else []
 
 
 def _is_inductive(view: View, formula: Term) -> bool:

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from lsp_prover.lean.search.candidates import Setting, candidates, magnitude
+from lsp_prover.lean.search.candidates import candidates, magnitude
 from lsp_prover.lean.search.loops import Form, Loop
+from lsp_prover.lean.search.so_far import Setting
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.builtins import Value
 from lsp_prover.lean.search.terms.evaluate import Compiled, Evaluator, Unsupported
-from lsp_prover.lean.search.terms.relations import relations
+from lsp_prover.lean.search.terms.polynomials import relations
 from lsp_prover.lean.search.terms.samples import Sample, Sampler, samples
 from lsp_prover.lean.search.terms.tree import Term
 

@@ -106,7 +106,23 @@ def route(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt | Non
         move := _summary(session, view, scope, inner[0], [each for each in calls if each != inner[0]])
     ):
         return search.follow(goal, scope, move)
-    return _by_invariant(search, goal, view, scope, calls[0]) if calls else None
+    if not calls:
+        return None
+    direct = _by_invariant(search, goal, view, scope, calls[0])
+    if move := _abstraction(session, view, scope, calls[0]):
+        return first([(1, search.follow(goal, scope, move)), (0.05, direct)])
+    return direct
+
+
+def _abstraction(session: Session, view: View, scope: Scope, call: Term) -> Move | None:
+    """A loop over a computed list seldom cares how it was computed."""
+    computed = [each for each in call.args if each.has_type("List", "Array") and each.size > 4]
+    if call.head not in view.own or not computed or computed[0].head in ("List.cons", "Array.replicate"):
+        return None
+    properties = [name for name in view.of_kind("definition", "reducible") if name == view.target.head]
+    lines = [str(Tactic("simp only", session.spell(properties)))] if properties else []
+    lines.append(f"generalize {session.show(computed[0])} = {tree.fresh_name('xs', view.names)}")
+    return Move(Tactic("\n".join(lines)), 1, "", scope, is_risky=True)
 
 
 def _summary(session: Session, view: View, scope: Scope, call: Term, others: Sequence[Term]) -> Move | None:

@@ -23,6 +23,7 @@ from lsp_prover.system.folders import cache_folder
 
 _FORMAT = 1
 _MOST_ROOTS = 5
+_COME_WITH_INDUCTION = ("List.cons", "List.nil", "Nat", "HAdd.hAdd")
 _PLAIN_TYPES = ("Lean.", "PUnit", "ForInStep")
 _PLUMBING = re.compile(
     r"(.*\.)?inst[A-Z].*|.*\.to[A-Z]\w*(Elem\??|Eq|Monad|Functor|Pure|Bind)|.*\.dec[A-Z]\w*|.*\.match_\d+|.*_proof.*"
@@ -31,6 +32,7 @@ _PLUMBING = re.compile(
 )
 _GENERATED = re.compile(
     r"^Lean\.|\.(Internal|Linear|brecOn|below)\b|\.(inj|injEq|sizeOf_spec|eq_def|eq_\d+|ofNat_\w*[cC]torIdx)$"
+    r"|\.inst[A-Z]|_eq_\w+TR$"
 )
 _SYNONYMS = {"GE.ge": "LE.le", "GT.gt": "LT.lt", "Nat.succ": "HAdd.hAdd"}
 
@@ -86,9 +88,14 @@ class Premises:
         return sorted(n for n in suspects if _public(n) in self._avoid or (self._is_open[n] and not may_lean))
 
     def nearby(self, view: View, count: int, may_lean: bool) -> Job[list[Premise]]:
-        counts = Counter(symbol for premise in self.own for symbol in premise.symbols)
-        weights = {symbol: 3.0 if symbol in view.own else 1.0 for symbol in counts}
-        ranked = _ranked(self.own, view, weights, {*view.own}, leniency=0.6)[: 2 * count]
+        weights = {name: 3.0 if name in view.own else 1.0 for each in self.own for name in each.symbols}
+        reached = {*map(symbol, self._session.symbols(view)), *view.own, *_COME_WITH_INDUCTION}
+        fitting = [
+            each
+            for each in self.own
+            if len(each.symbols - reached) <= 2 and {*each.sides[0]} - {""} <= reached
+        ]
+        ranked = _ranked(fitting, view, weights, reached, leniency=1.5)[: 2 * count]
         barred = yield from self.barred((premise.name for premise in ranked), may_lean)
         kept = [premise for premise in ranked if premise.name not in barred][:count]
         self.near |= dict.fromkeys(premise.name for premise in kept[:3])
@@ -148,7 +155,7 @@ def _ranked(
     def score(premise: Premise) -> float:
         total = 0.0
         for symbol in premise.symbols:
-            known = 1 if symbol in in_target else 0.7 if symbol in symbols else 0.5 * (symbol in reached)
+            known = 1 if symbol in in_target else 0.7 if symbol in symbols else 0.3 * (symbol in reached)
             total += weights[symbol] * (known or -leniency)
         for head, *arguments in premise.sides:
             total += sum(weights.get(each, 0) / 2 for each in arguments if (head, each) in pairs)
@@ -170,15 +177,15 @@ def _index_of(outlines: Sequence[Any]) -> _Index:
 
 def _premise(outline: Sequence[Any]) -> Premise:
     name, constants, sides = outline
-    return Premise(name, _symbols(constants), tuple(tuple(map(_symbol, side)) for side in sides))
+    return Premise(name, _symbols(constants), tuple(tuple(map(symbol, side)) for side in sides))
 
 
 def _symbols(constants: Iterable[str]) -> frozenset[str]:
-    return frozenset(filter(None, map(_symbol, constants)))
+    return frozenset(filter(None, map(symbol, constants)))
 
 
 @functools.lru_cache(maxsize=20_000)
-def _symbol(constant: str) -> str:
+def symbol(constant: str) -> str:
     return "" if _PLUMBING.fullmatch(constant) else _SYNONYMS.get(constant, constant)
 
 

@@ -19,6 +19,10 @@ class Tactic:
     facts: tuple[str, ...] = ()
     """Terms that are added with `have` first."""
 
+    @property
+    def takes_lemmas(self) -> bool:
+        return self.command.startswith(("simp", "grind", "classical grind"))
+
     def __str__(self) -> str:
         lemmas = f" [{', '.join(self.lemmas)}]" if self.lemmas else ""
         line = f"{self.command}{lemmas} {self.place}".rstrip()

@@ -24,8 +24,8 @@ def prove(search: Search, goal: Goal, scope: Scope) -> Attempt:
         return None
     yield from session.learn([], view.of_kind("definition", "reducible", "recursive", "predicate"))
     if not scope.path and search.premises.own:
-        nearby = yield from search.premises.nearby(view, 10, scope.may_lean)
-        facts = (citing.as_fact(session, view, premise) for premise in nearby)
+        nearby = yield from search.premises.nearby(view, 8, scope.may_lean)
+        facts = (citing.as_fact(session, premise) for premise in nearby)
         scope = replace(scope, facts=tuple(dict.fromkeys([*scope.facts, *facts])))
     routes = list(_routes(search, goal, view, scope))
     return (yield from (first(routes) if len(routes) > 1 else routes[0][1]))
@@ -35,16 +35,21 @@ def _routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tu
     """Where a loop is in the way, an invariant is by far the likeliest route."""
     session, later = search.session, scope.without("conjectures")
     loop = loop_proofs.route(search, goal, view, later)
+    is_within = (
+        "cases" in scope.spent
+    )  # Within the proof of an invariant, a loop is part of the specification.
     if "conjectures" not in scope.spent and (subjects := conjectures.subjects(session, view)):
         recursive = [name for name in subjects if view.own[name] == "recursive"]
         is_all_loops = loop and all(loops.is_tail_recursive(session, name) for name in recursive)
         yield 0.1 if is_all_loops else 0.8, conjectures.by_conjectures(search, goal, view, scope)
     if loop:
-        yield 1, loop
-        later = replace(later.without("loops"), novelty=min(0.4, scope.novelty))
+        yield 0.3 if is_within else 1, loop
+        later = replace(
+            later.without("loops"), novelty=scope.novelty if is_within else min(0.4, scope.novelty)
+        )
     # A loop that starts from variables needs no invariant, if plain induction will do at all.
     is_general = any(induction.can_follow(session, call) for call in induction.calls_in(view))
-    yield 0.1 if loop and not is_general else 1, _by_plain_routes(search, goal, view, later)
+    yield 0.1 if loop and not (is_general or is_within) else 1, _by_plain_routes(search, goal, view, later)
 
 
 def _by_plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Attempt:
@@ -69,10 +74,13 @@ def _plain_routes(search: Search, goal: Goal, view: View, scope: Scope) -> Itera
         moves += filter(None, [induction.inversion(view, scope)])
         moves += induction.case_splits(session, view, scope) if not is_divisible else ()
         moves += structure.specialisations(session, view, scope)
+        moves += structure.orderings(session, view)
         if view.target.head == "Exists":
             yield 1.5, _by_witness(search, goal, view, scope)
         if "library" not in scope.spent and not is_divisible:
             yield 0.4 if len(scope.path) < 2 else 0.1, citing.by_library(search, goal, view, scope)
+    if not (scope.path or view.own):
+        yield 0.2, citing.by_exact_search(search, goal, view, scope)
     is_stated = (
         not scope.path and view.target.head not in ("%forall", "%implies") and bool(search.premises.own)
     )

@@ -53,12 +53,19 @@ class Shortener:
 
     def _keep_what_was_used(self, proof: Proof) -> Job[Proof]:
         tactic = proof.tactic
-        used = {part for name in proof.result.used for part in _ways_to_write(name)}
+        # A definition is in any proof that is about it. `grind` unfolds one only through its equations.
+        mentioned = self.search.session.definitions if "grind" in tactic.command else {}
+        evidence = (
+            name for name in proof.result.used if not (name in mentioned and mentioned[name].function)
+        )
+        used = {part for name in evidence for part in _ways_to_write(name)}
         lemmas = tuple(each for each in tactic.lemmas if _bare(each) in used or each.startswith("-"))
         facts = tuple(
             each
             for each in tactic.facts
-            if tactic.command.startswith("clear") or _bare(each.split()[0]) in used
+            if tactic.command.startswith("clear")
+            or _bare(each.split()[0]).removesuffix(".mp") in used
+            or each.startswith("show ")
         )
         command = tactic.command.replace(GRIND, "grind")
         for new in (Tactic(command, lemmas, tactic.place, facts), replace(tactic, command=command)):
@@ -70,8 +77,16 @@ class Shortener:
         for fact in reversed(proof.tactic.facts):
             new = replace(proof.tactic, facts=tuple(each for each in proof.tactic.facts if each != fact))
             proof = (yield from self._with_tactic(proof, new)) or proof
-        for lemma in reversed(proof.tactic.lemmas):
+        is_short = (
+            proof.tactic.command == "grind" and len(proof.tactic.lemmas) <= 2 and not proof.result.warnings
+        )
+        for lemma in () if is_short else reversed(proof.tactic.lemmas):
             new = replace(proof.tactic, lemmas=tuple(each for each in proof.tactic.lemmas if each != lemma))
+            proof = (yield from self._with_tactic(proof, new)) or proof
+        if proof.tactic.place.startswith("<;>"):
+            proof = (yield from self._with_tactic(proof, replace(proof.tactic, place=""))) or proof
+        if proof.tactic.command.startswith("classical "):
+            new = replace(proof.tactic, command=proof.tactic.command.removeprefix("classical "))
             proof = (yield from self._with_tactic(proof, new)) or proof
         command, _, names = proof.tactic.command.partition(" generalizing ")
         for name in names.split():
@@ -107,8 +122,9 @@ class Shortener:
             return proof
         if len({script(child) for child in proof.children}) == 1 and len(below) == len(proof.children):
             return proof
-        cited = (step.tactic.lemmas for step in below if step.tactic.command.startswith(("grind", "simp")))
-        merged = Tactic("grind", tuple(dict.fromkeys(lemma for lemmas in cited for lemma in lemmas)))
+        cited = (step.tactic.lemmas for step in below if step.tactic.takes_lemmas)
+        command = "classical grind" if any("classical" in step.tactic.command for step in below) else "grind"
+        merged = Tactic(command, tuple(dict.fromkeys(lemma for lemmas in cited for lemma in lemmas)))
         if len(merged.lemmas) > _LONGEST_MERGED:
             return proof
         children = []
@@ -155,7 +171,7 @@ def _work(proof: Proof) -> float:
 
 def _bare(lemma: str) -> str:
     """Without the modifiers of `grind` and `simp`."""
-    return re.sub(r"^[!@]", "", lemma.split()[-1])
+    return re.sub(r"^([!@←=_]+ ?)*", "", lemma).split()[0]
 
 
 def _ways_to_write(name: str) -> Iterator[str]:

@@ -35,7 +35,8 @@ def opening(session: Session, view: View, scope: Scope) -> Move | None:
     plain = [name for name in view.of_kind("definition", "reducible") if name not in scope.opaque]
     names = reached(session, view, plain, [target])
     alone = replace(view, locals=(), own=dict.fromkeys(names, "definition"))
-    lemmas = (*session.spell(names), *bridges.normal_forms(session.symbols(alone)))
+    lookups = {head for head in tree.heads(*view.formulas) if head.startswith("GetElem?")}
+    lemmas = (*session.spell(names), *bridges.normal_forms(session.symbols(alone) | lookups))
     if not lemmas:
         return None
     after = scope.without("unfold")
@@ -108,8 +109,14 @@ def applications(session: Session, view: View, scope: Scope) -> Iterator[Move]:
                     *(session.show(each, argument=True) for each in _longer_prefix(view, hypothesis.type)),
                 ]
             )
+            # Left in place, it would set `grind` on the whole claim again in each premise.
+            clearing = f"<;> clear {hypothesis.name}" if is_exact else ""
             yield Move(
-                Tactic(command), 2 if is_exact else 0.15, "", after.without(tactic), is_risky=not is_exact
+                Tactic(command, place=clearing),
+                2 if is_exact else 0.15,
+                "",
+                after.without(tactic),
+                is_risky=not is_exact,
             )
     depth = sum(kind.startswith("constructor") for kind in scope.spent)
     if view.target.head in view.of_kind("predicate") and depth < 4:
@@ -165,7 +172,25 @@ def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move
     if facts:
         tactic = Tactic(f"clear {' '.join(each.name for each in general[-3:])}", facts=facts)
         after = replace(scope.without("specialise", "cases"), novelty=1)
-        yield Move(tactic, 4 if is_slippery(view) else 0.1, "instances of the hypotheses", after)
+        yield Move(
+            tactic,
+            4 if is_slippery(view) else 0.3 if "simp" in scope.spent else 0.1,
+            "instances of the hypotheses",
+            after,
+        )
+
+
+def orderings(session: Session, view: View) -> Iterator[Move]:
+    """Says what a sorted list means for two of the goal's indices."""
+    lookups = (each for each in tree.subterms(*view.formulas) if each.head.startswith("GetElem"))
+    indices = tree.unique(each.args[1] for each in lookups if each.args[1].has_type("Nat"))[:2]
+    shown = [session.show(each, argument=True) for each in indices]
+    for hypothesis in view.hypotheses if len(shown) == 2 else ():
+        if session.unfolded(view, hypothesis.type).head == "List.Pairwise":
+            facts = (
+                f"List.pairwise_iff_getElem.mp {hypothesis.name} {a} {b}" for a, b in (shown, shown[::-1])
+            )
+            yield Move(Tactic("grind", facts=tuple(facts)), 2, "`grind`", expected=500)
 
 
 def reached(session: Session, view: View, names: list[str], terms: list[Term]) -> list[str]:

@@ -6,7 +6,7 @@ arrays, strings, pairs and options are tuples. Any other constructor gives a tup
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cmp_to_key, reduce
 from itertools import combinations
 from typing import Any
 
@@ -146,6 +146,9 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "List.isPerm": _SHARED["Perm"],
     "List.eraseDups": lambda xs: tuple(dict.fromkeys(xs)),
     "List.Pairwise": lambda r, xs: all(r(x)(y) for x, y in combinations(xs, 2)),
+    "List.mergeSort": lambda xs, le: tuple(sorted(xs, key=cmp_to_key(lambda x, y: le(y)(x) - le(x)(y)))),
+    "List.max?": lambda xs: (max(xs),) if xs else (),
+    "List.min?": lambda xs: (min(xs),) if xs else (),
     "List.Nodup": lambda xs: len(set(xs)) == len(xs),
     "List.Sublist": _is_sublist,
     "List.IsPrefix": lambda xs, ys: ys[: len(xs)] == xs,

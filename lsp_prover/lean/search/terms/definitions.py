@@ -78,7 +78,7 @@ def decode_locals(described: Sequence[Mapping[str, Any]], names: Mapping[int, st
             each["hypothesis"] and not each["instance"],
             each["explicit"],
             each["instance"],
-            each["defined"],
+            each["defined"] and not each["hypothesis"],
         )
         for each in described
     )

@@ -27,6 +27,10 @@ _DOMAINS = {"Nat": "range(9)", "Int": "range(-4, 9)", "Bool": "(False, True)", "
 _DOMAINS["Char"] = repr(tuple(b"abcAB01 ?"))
 
 
+class Stopped(Exception):
+    """The search is over, so a long test that still runs in a thread may as well end."""
+
+
 class Unsupported(Exception):
     """The term uses something that cannot be run here."""
 
@@ -41,6 +45,7 @@ _SPECIAL = ("Exists", "HSub.hSub")
 class Evaluator:
     def __init__(self, definitions: Definitions) -> None:
         self.definitions = definitions
+        self.is_stopped = False
         self._calls = 0
         self._names: dict[str, str | None] = {}
         self._globals: dict[str, Value] = {"getD": FUNCTIONS["List.getD"], "small": small, "tick": self._tick}
@@ -51,7 +56,7 @@ class Evaluator:
             return None
 
         def run(*values: Value) -> Value:
-            self._calls = 0
+            self._begin()
             try:
                 return raw(*values)
             except _FAULTS:
@@ -65,7 +70,7 @@ class Evaluator:
             return None
 
         def run(*columns: Value) -> Value:
-            self._calls = 0
+            self._begin()
             try:
                 return tuple(map(raw, *columns))
             except _FAULTS:
@@ -79,6 +84,11 @@ class Evaluator:
             return self._function([f"v{n}" for n in range(len(variables))], self._source(term, names, ()))
         except Unsupported:
             return None
+
+    def _begin(self) -> None:
+        if self.is_stopped:
+            raise Stopped
+        self._calls = 0
 
     def _tick(self) -> None:
         self._calls += 1

@@ -52,7 +52,11 @@ def decode(tree: Sequence[Any], names: Mapping[int, str]) -> Term:
     args = [decode(argument, names) for argument in tree[2:]]
     if head == "%local":
         return variable(names.get(int(data), "_"), type)
-    if head.startswith("Array.") and len(args) > 3 and {*args[-2:]} == {number(0), length(args[-3])}:
+    if (
+        head.startswith("Array.")
+        and len(args) > 3
+        and any({*args[-2:]} == {number(0), length(each)} for each in args[:-2])
+    ):
         del args[-2:]  # The default range, which nobody writes.
     return Term(head, type, args, data)
 

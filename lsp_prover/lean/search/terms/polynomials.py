@@ -1,14 +1,19 @@
-"""Finds the polynomial equations that numbers obey on every sample, by linear algebra."""
+"""Polynomial equations: those that numbers obey on every sample, and those that remove a subtraction."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 from lsp_prover.lean.search.terms import tree
 from lsp_prover.lean.search.terms.tree import Term
 
 _MOST_FOR_PRODUCTS, _MOST_TERMS, _LARGEST_COEFFICIENT = 5, 5, 30
+
+
+Polynomial = dict[tuple[int, ...], int]
+"""Each monomial, as the positions of its factors in a list of terms, with its coefficient."""
 
 
 def relations(numbers: Sequence[Term], rows: Sequence[Sequence[int]]) -> Iterator[Term]:
@@ -36,7 +41,44 @@ def relations(numbers: Sequence[Term], rows: Sequence[Sequence[int]]) -> Iterato
             yield _equation(numbers, used)
 
 
-def _equation(numbers: Sequence[Term], coefficients: dict[tuple[int, ...], int]) -> Term:
+def without_subtraction(formulas: Sequence[Term]) -> Iterator[Term]:
+    """Equates each nonlinear difference in `Nat` whose negative terms cancel with what remains."""
+    differences = [
+        each for each in tree.subterms(*formulas) if each.head == "HSub.hSub" and each.has_type("Nat")
+    ]
+    for difference in (each for each in differences if each.size < 60):
+        numbers = [difference]
+        polynomial = {each: a for each, a in _expanded(difference, numbers).items() if a}
+        is_outermost = all(other.args[0] != difference for other in differences)
+        if is_outermost and any(len(each) > 1 for each in polynomial) and min(polynomial.values()) > 0:
+            yield _equation(numbers, {**polynomial, (0,): -1})
+
+
+def _expanded(term: Term, numbers: list[Term]) -> Polynomial:
+    result: Polynomial = defaultdict(int)
+    match term.head, term.args:
+        case "%number", _:
+            return {(): int(term.data)}
+        case "Nat.succ", (inner,):
+            return _expanded(tree.plus(inner, tree.number(1)), numbers)
+        case "HPow.hPow", (base, power) if power.head == "%number" and 0 < int(power.data) < 7:
+            return _expanded(
+                reduce(lambda a, b: tree.operation("HMul.hMul", a, b), [base] * int(power.data)), numbers
+            )
+        case "HAdd.hAdd" | "HSub.hSub", (left, right):
+            result |= _expanded(left, numbers)
+            for monomial, a in _expanded(right, numbers).items():
+                result[monomial] += a if term.head == "HAdd.hAdd" else -a
+        case "HMul.hMul", sides:
+            for (one, a), (other, b) in product(*(_expanded(side, numbers).items() for side in sides)):
+                result[tuple(sorted(one + other))] += a * b
+        case _:
+            numbers += [term] * (term not in numbers)
+            return {(numbers.index(term),): 1}
+    return result
+
+
+def _equation(numbers: Sequence[Term], coefficients: Polynomial) -> Term:
     type = tree.NAT if all(numbers[n].type == tree.NAT for each in coefficients for n in each) else tree.INT
     sides: dict[bool, Term] = {True: tree.number(0, type), False: tree.number(0, type)}
     last = list(coefficients.values())[-1]
