@@ -9,6 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import FloatRect
 
+from lsp_prover.system.folders import cache_folder
 from tests.editors.driving import ROOT
 from tests.editors.vscode import VSCode, code_server
 
@@ -44,7 +45,10 @@ theorem reverse_append (xs ys : List Nat) :
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        os.environ["LSP_PROVER_HOME"] = str(Path(name, "home"))
+        # None of the user's settings, but their compiled probe.
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        Path(name, "cache").symlink_to(cache_folder())
+        os.environ["LSP_PROVER_HOME"] = name
         (folder := Path(name, "proofs")).mkdir()
         settings = {"background": "always", "timeout": 120}
         with code_server(folder, settings, looks=_LOOKS, size=_SIZE, scale=2) as editor:

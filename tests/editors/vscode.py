@@ -243,6 +243,9 @@ class VSCode:
 
     def answer_preview(self, expected, *, apply):
         self.until(lambda: expected in "".join(self.texts(".monaco-diff-editor .modified .view-lines")))
+        # VS Code shows an editor's buttons only while it has the focus, which a preview does not take.
+        assert self._editor.evaluate("editor => editor.contains(document.activeElement)")
+        self.page.locator(".tabs-container .tab").last.click()
         self.click("Apply This Edit" if apply else "Leave This Edit on Offer")
 
     def quit(self):

@@ -111,7 +111,7 @@ function jobRow(job: Job, { files }: Status): Row {
 function pastRow(run: Run): Row {
   const looks = {
     id: run.id,
-    description: describeRun(run),
+    description: dotted(run.state, dollars(run.cost_usd)),
     tooltip: [run.title, describeRun(run), run.id].join("\n"),
     iconPath: icon(isResumable(run) ? "debug-pause" : "history"),
     contextValue: isResumable(run) ? "recorded resumable" : "recorded",
