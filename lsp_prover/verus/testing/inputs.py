@@ -156,6 +156,8 @@ class Generator:
                 number = pick.choice(limits) + pick.choice((0, 0, 1, -1))
             else:
                 number = pick.randint(-130 if low != 0 else 0, 300)
+                # Some are of a middling size, at which a product overflows and a sum does not.
+                number *= abs(number) if number % 3 == 0 else 1
         return max(number if low is None else low, min(number, number if high is None else high))
 
     def _function(self, type_: Type) -> Closure:
