@@ -1,6 +1,7 @@
 """What a job says while it runs."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from lsp_prover.core.outcome import Status
@@ -36,3 +37,6 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], None]
+
+listener: ContextVar[OnProgress] = ContextVar("listener", default=lambda progress: None)
+"""The job that a task works for, so that a verifier can explain a long wait."""

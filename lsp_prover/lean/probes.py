@@ -6,7 +6,6 @@ compile is left out, with those that import it.
 
 import asyncio
 import hashlib
-import logging
 import os
 import re
 from collections.abc import Mapping
@@ -18,6 +17,7 @@ from filelock import AsyncFileLock
 
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.progress import Progress, listener
 from lsp_prover.lean.project import Toolchain
 from lsp_prover.system import processes
 from lsp_prover.system.files import write_atomically
@@ -28,7 +28,6 @@ _BASE, _LINKER, _PACKED = "ProbeBase", "ProbeLink", "ProbePacked"
 _PARTIAL = "partial.olean"
 _FORMAT = "1"
 _COMPILE_SECONDS = 1200
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ async def _compile(
             return ""
         if errors.exists():
             return errors.read_text("utf-8", "replace") or "It did not compile."
-        _log.info("Preparing this Lean for first use, which takes about a minute (%s).", name)
+        listener.get()(Progress("Preparing this Lean for first use, which takes about a minute"))
         write_atomically(folder / f"{name}.lean", source)
         finished = await processes.run(
             [toolchain.lean, *([] if name == _PACKED else ["-o", _PARTIAL]), f"{name}.lean"],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.obligation import Obligation
 from lsp_prover.core.outcome import Outcome
-from lsp_prover.core.progress import OnProgress, Progress
+from lsp_prover.core.progress import OnProgress, Progress, listener
 from lsp_prover.core.settings import Settings
 from lsp_prover.core.text import Snapshot
 
@@ -42,6 +42,7 @@ class Job:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
+        self._stack.callback(listener.reset, listener.set(self.on_progress))
         return self
 
     def __exit__(self, *exception: object) -> None:
