@@ -60,6 +60,9 @@ def closers(session: Session, view: View, scope: Scope, *, is_divisible: bool) -
 
     def grind(weight: float, *lemmas: str, limit: int = 2500, is_first: bool = False) -> Move:
         lemmas += bridges.always(symbols)
+        limit += 3000 * (
+            sum(each.startswith("show ") for each in instances) > 1
+        )  # Each has a proof of its own.
         tactic = Tactic(classical + (lax if lemmas else "grind"), lemmas, facts=instances)
         expected = min(limit / 3, (100 + 4 * size) * limit / 2500)
         return Move(

@@ -39,6 +39,8 @@ _FOR_GRIND = [
     ("GetElem?.getElem!", "_=_ getElem!_pos"),
 ]
 _FOR_SIMP = [
+    ("Array.all", "Array.all_iff_forall"),
+    ("Array.any", "Array.any_iff_exists"),
     ("List.isPerm", "List.isPerm_iff"),
     ("Array.eraseIdx!", "Array.eraseIdx!"),
     ("List.find? GetElem?.getElem!", "List.find?_eq_some_iff_getElem"),

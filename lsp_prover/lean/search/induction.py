@@ -100,7 +100,8 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
             yield Move(Tactic(f"cases {hypothesis.name}"), 0.15, "case splits", after)
     for subject in _subtracted_from(view) if "subtraction" not in scope.spent else ():
         command = f"rcases {subject.data} with _ | _ | {subject.data}"
-        yield Move(Tactic(command), 1.5, "case splits", after.without("subtraction"))
+        weight = 0.2 if scope.inductions > 1 and calls_in(view) else 2
+        yield Move(Tactic(command), weight, "case splits", after.without("subtraction"))
     arrays = [each.data for each in view.variables if each.has_type("Array")]
     if arrays and "lists" not in scope.spent:
         command = "\n".join(f"obtain ⟨{name}⟩ := {name}" for name in arrays)
@@ -172,11 +173,11 @@ def _subjects(session: Session, view: View, *, finite: bool = False) -> Counter[
 
 
 def _subtracted_from(view: View) -> list[Term]:
-    """Variables in a product with a truncated difference, which is a polynomial once they are at least 2."""
+    """The newest variable in a product of truncated differences, which is a polynomial from 2 on."""
     factors = (each for part in tree.subterms(view.target) if part.head == "HMul.hMul" for each in part.args)
     differences = [each for each in factors if each.head == "HSub.hSub" and each.has_type("Nat")]
-    found = [each for each in tree.variables(*differences) if each.has_type("Nat")]
-    return found if len(found) == 1 else []
+    found = tree.variables(*differences)
+    return [each for each in view.variables if each in found and each.has_type("Nat")][-1:]
 
 
 def _is_inductive(view: View, formula: Term) -> bool:

@@ -47,6 +47,7 @@ def invariants(
     except Unsupported:
         return
     costs = {each: float(each.size) for each in trials.relations()} | candidates(trials.setting)
+    costs = {each: cost + _luck(trials.setting, each) for each, cost in costs.items()}
     tests = trials.surviving(sorted(costs, key=lambda each: costs[each]))
     strides = trials.setting.strides
     bounds = [
@@ -79,6 +80,17 @@ def invariants(
             if len(offered) == 2 and loop.form is Form.FUNCTION:
                 yield from offer(tree.unique([*bounds[:1], *offered[0]]))
         bans += [ban | {each} for each in sorted(chosen, key=lambda each: -costs[each])]
+
+
+def _luck(setting: Setting, formula: Term) -> float:
+    """A counter that keeps pace with the list, though some path holds it back, does so for a deep reason."""
+    if not (
+        setting.consumed and formula.head in ("Eq", "LE.le") and tree.contains(formula, setting.consumed[1])
+    ):
+        return 0
+    updates = zip(*(path.following for path in setting.loop.paths if path.following), strict=True)
+    uneven = [each for each, some in zip(setting.loop.state, updates, strict=True) if each in some]
+    return 20 * any(each in setting.strides and tree.contains(formula, each) for each in uneven)
 
 
 def _choose(
