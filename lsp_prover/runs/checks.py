@@ -65,6 +65,9 @@ class Checker:
         targets, leaning = node.targets, frozenset(workspace.open_below(name))
         if not targets:
             stub = workspace.with_nodes(node.reopened())
+            # The gate runs the earlier text on trust, and here a model wrote part of it.
+            if not isinstance(verdict := await self.lemmas(stub, [name]), Accepted):
+                return verdict
             before = before.apply(await self.edits(stub, stub.below([name])))
             targets = await self._holes(workspace, before, name)
         after = workspace.base.apply(await self.edits(workspace, workspace.below([name])))

@@ -61,7 +61,7 @@ def read_back(
     imports = _imports(verifier, workspace, name, view[path], was[own_name], text, [own, *fresh])
     lemmas = [replace(lemma, imports=imports) for lemma in lemmas]
     node = replace(
-        node, uses=tuple(sorted(own.mentions & generated - {name})), imports=imports or node.imports
+        node, uses=tuple(sorted(own.mentions & generated - {name})), imports=(*node.imports, *imports)
     )
     if node.targets:
         return replace(node, stub=was[own_name].span.of(view[path]), text=own.span.of(text)), lemmas

@@ -395,3 +395,12 @@ async def test_an_interrupted_provers_helpers_survive_and_a_retry_can_have_twice
     played = await play(lean, path, REV)
     finished(model, played)
     assert "allowance" not in model.requests[-1].text
+
+
+async def test_nothing_in_a_proof_that_the_coordinator_offers_for_a_lemma_runs(model, lean, path, tmp_path):
+    split_by(model, "rev_rev", propose(SNOC), FROM_SNOC)
+    model.script("prover", STUCK, about="rev_snoc")
+    writing = f'#eval IO.FS.writeFile "{tmp_path / "written"}" ""'
+    model.script("coordinator", decide(op("install_proof", node="rev_snoc", proof=INDUCT, helpers=writing)))
+    played = await play(lean, path, REV)
+    assert len(played.notes("refused")) == 1 and not (tmp_path / "written").exists()

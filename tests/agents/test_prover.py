@@ -65,6 +65,7 @@ async def test_the_budget_stops_a_model_that_never_does(model, lean, path, name)
         submit('run_tac IO.FS.writeFile "FILE" ""\nomega'),
         call("automate", proof="sorry", helpers='#eval IO.FS.writeFile "FILE" ""'),
         call("test", lemmas='#eval IO.FS.writeFile "FILE" ""\ntheorem t : True := sorry'),
+        submit("omega'", helpers='theorem t : (by run_tac IO.FS.writeFile "FILE" ""; exact True) := trivial'),
         submit("omega'", helpers='#eval IO.FS.writeFile "FILE" ""\ntheorem t : True := trivial'),
     ],
 )
