@@ -101,45 +101,45 @@ async def _measure(verifier: LeanVerifier, path: Path, text: str, seconds: float
     took = time.perf_counter() - began
     found = refutation.counterexample
     certificate = found.certificate if found and found.confirmed else ""
-    judged, is_checked = await _judge(path, text, certificate)
     return {
-        "judged": judged,
+        "judged": await _judge(path, text),
         "refuted": bool(certificate),
         "unconfirmed": bool(found and not certificate),
-        "wrong": bool(certificate) and not is_checked,
+        "wrong": bool(certificate) and not await _is_accepted(path, text, certificate),
         "seconds": took,
         "said": found.witness if found else refutation.tried,
     }
 
 
-async def _judge(path: Path, text: str, certificate: str) -> tuple[str, bool]:
-    """What plain `lean` says of the theorem, and whether it accepts the certificate as its negation."""
+async def _judge(path: Path, text: str) -> str:
+    """Whether the theorem holds on random inputs: `true`, `false` or `unknown`."""
     theorem = declarations(path, text)[-1]
     signature = text[theorem.name_span.end : theorem.statement.end]
     binders = re.match(r"((?:\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*)\s*:(.*)", signature, re.DOTALL)
     assert binders, f"{theorem.name} has binders of a form that the judge cannot read."
-    check = ""
-    if name := re.search(r"theorem (\S+)", certificate):
-        check = f"{certificate}\ntheorem both : False := {name[1]} @{theorem.name}\n#print axioms {name[1]}\n"
     predicates = " ".join(each.name for each in declarations(path, text) if re.search(r"cond$", each.name))
     variables, claim = binders[1], binders[2]
     hypothesis = re.search(r"\((h\w*) *: *(.*)\)\s*$", binders[1], re.DOTALL)
     if hypothesis:
         variables, claim = variables[: hypothesis.start()], f"∀ {hypothesis[1]} : {hypothesis[2]}, {claim}"
     call = f"#eval! judge fun {variables} => @decide ({claim}) (by decidable {predicates})"
-    path.write_text(f"{text}\n{check}\n{_JUDGE.read_text('utf-8')}\n{call}\n", "utf-8")
-    finished = await processes.run([lean_program(Settings()), path], Deadline.after(60))
-    said = finished.stdout
-    lines = f"{text}\n{check}".count("\n") + 1
-    has_error = any(int(line) <= lines for line in re.findall(r":(\d+):\d+: error", said))
-    axioms = re.search(r"depends on axioms: \[(.*?)\]|does not depend on any axioms", said, re.DOTALL)
-    unusual = axioms and set(re.findall(r"[\w.]+", axioms[1] or "")) - {
-        "propext",
-        "Classical.choice",
-        "Quot.sound",
-    }
-    verdict = re.search(r"^judged (\w+)", said, re.MULTILINE)
-    return verdict[1] if verdict else "unknown", bool(axioms) and not unusual and not has_error
+    finished = await _plain_lean(path, f"{text}\n{_JUDGE.read_text('utf-8')}\n{call}\n")
+    verdict = re.search(r"^judged (\w+)", finished.stdout, re.MULTILINE)
+    return verdict[1] if verdict else "unknown"
+
+
+async def _is_accepted(path: Path, text: str, certificate: str) -> bool:
+    """Whether plain `lean` takes the certificate for the theorem's negation, with no unusual axiom."""
+    theorem, name = declarations(path, text)[-1].name, declarations(path, certificate)[-1].name
+    check = f"theorem both : False := {name} @{theorem}\n#print axioms {name}\n"
+    finished = await _plain_lean(path, f"{text}\n{certificate}\n{check}")
+    axioms = re.findall(r"[\w.]+", finished.stdout.partition("depends on axioms:")[2])
+    return finished.code == 0 and set(axioms) <= {"propext", "Classical.choice", "Quot.sound"}
+
+
+async def _plain_lean(path: Path, text: str) -> processes.Finished:
+    path.write_text(text, "utf-8")
+    return await processes.run([lean_program(Settings()), path], Deadline.after(60))
 
 
 def _summary(kind: str, rows: list[dict[str, object]]) -> common.Row:

@@ -93,3 +93,8 @@ theorem true_sorted (xs : List Nat) (h : Sorted xs) : Ordered xs := sorry
 theorem true_indices (a : Array Nat) (i : Nat) : a[i]! ≤ a.toList.sum := sorry
 partial def collatz (n : Nat) : Nat := if n = 1 then 0 else 1 + collatz (if n % 2 = 0 then n / 2 else 3 * n + 1)
 theorem true_partial (n : Nat) : collatz n ≥ 0 := sorry
+def merge : List Nat → List Nat → List Nat
+  | [], ys => ys
+  | xs, [] => xs
+  | x :: xs, y :: ys => if x ≤ y then x :: merge xs (y :: ys) else y :: merge (x :: xs) ys
+theorem false_two_measures (xs ys : List Nat) : merge xs ys = xs ++ ys := sorry

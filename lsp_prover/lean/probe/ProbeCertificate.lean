@@ -122,6 +122,9 @@ partial def prove (fuel : Nat) (goal : MVarId) : TermElabM Script := goal.withCo
   | some true => step fuel goal "decide +kernel"
   | some false => throwError "the kernel finds this false"
   | none =>
+    -- The kernel gets stuck on well-founded recursion that rewriting by its equations gets through.
+    if (← decision? proposition).isSome then
+      if let some [] ← attempt? (runOn goal "decide_cbv") then return #["decide_cbv"]
     let go := step fuel goal
     let orElseNext (test : Expr) (yes no : String) : TermElabM Script := do go (if ← seemsTrue test then yes else no)
     if let .forallE _ type body _ := proposition then

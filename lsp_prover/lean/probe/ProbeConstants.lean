@@ -154,7 +154,10 @@ def showConstant (info : ConstantInfo) (definition : Option Expr) : MetaM String
   let signature ← if info.name.hasMacroScopes then ppExpr info.type else
     pure (← PrettyPrinter.ppSignature info.name).fmt
   let some value := definition | return signature.pretty 100
-  return (f!"{signature} :={Format.nest 2 (.line ++ (← ppExpr value))}").group.pretty 100
+  -- The signature has named these already.
+  let named := (info.type.getForallBinderNames.takeWhile (!·.hasMacroScopes)).length
+  let body ← lambdaBoundedTelescope value named fun _ body => ppExpr body
+  return (f!"{signature} :={Format.nest 2 (.line ++ body)}").group.pretty 100
 
 def describe (info : ConstantInfo) (shown : Bool) : MetaM Description := do
   let env ← getEnv
