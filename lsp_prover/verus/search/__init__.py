@@ -46,9 +46,10 @@ async def search(
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(deadline.remaining):
                 failures = await _failures(runner, snapshot, layout)
-                proposer = Proposer(layout.subject, failures, Screen(snapshot, layout).verdicts)
+                screen = Screen(snapshot, layout)
+                proposer = Proposer(layout.subject, failures, screen.verdicts)
                 premises = Premises(runner, snapshot, layout, avoid, deadline)
-                state = Search(runner, snapshot, layout, proposer, premises, solver, deadline)
+                state = Search(runner, snapshot, layout, proposer, premises, screen, solver, deadline)
                 if proof := await state.run():
                     return proof
     finally:

@@ -47,6 +47,22 @@ def nonlinear_hints(site: Site, ghosts: Mapping[Term, Term]) -> Iterator[Additio
             )
 
 
+def growth_hints(site: Site) -> Iterator[Addition]:
+    """A product in the definition of a function is no less than the recursive call in it."""
+    for product in (
+        each
+        for each in site.terms
+        if isinstance(each, s.Binary) and each.operator == "*" and _is_product(each)
+    ):
+        for call, factor in ((product.left, product.right), (product.right, product.left)):
+            definition = site.scope.definition_of(call)
+            needs = [t.at_most(t.ONE, factor), t.at_most(t.ZERO, call)]
+            texts = list(map(site.text, [t.at_most(call, product), *needs]))
+            if definition and definition.is_recursive and all(texts):
+                premises = [Addition(Part.PREMISE, each, level=1) for each in texts[1:]]
+                yield site.hint(f"assert({texts[0]}) by (nonlinear_arith)", NONLINEAR, 1, 5, needs, premises)
+
+
 def missing_premises(assertion: s.Assert, site: Site, ghosts: Mapping[Term, Term]) -> list[Addition]:
     """For the user's own `by (nonlinear_arith)`, which fails for want of a fact from around it."""
     related = _related(Goal(normal(assertion.claim, site.scope)), _facts(site))

@@ -68,6 +68,11 @@ def conjectures_about(definition: Definition, outer: Scope) -> Iterator[str]:
         if is_integer(result):
             part = f"{name}.{'skip' if from_front else 'take'}({low})"
             yield lemma("of_part", cut, within, f"{call(**{name: part})} <= {call()}")
+        if is_integer(result) and type.arguments and is_integer(type.arguments[0]):
+            filled, each_index = f"{name}.len() > 0", f"|k: int| 0 <= k < {name}.len()"
+            for suffix, order in (("is_least", "<="), ("is_greatest", ">=")):
+                yield lemma(suffix, own, "", f"forall{each_index} ==> {call()} {order} {name}[k]")
+            yield lemma("is_an_element", own, filled, f"exists{each_index} && {call()} == {name}[k]")
         if is_integer(result) or is_sequence(result):
             sign, halves = "*" if multiplies else "+", {**others, low: type.text, high: type.text}
             yield lemma(

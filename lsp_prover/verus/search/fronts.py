@@ -105,5 +105,7 @@ def _indices(setting: Setting) -> Iterator[Term]:
         for part in t.subterms(term)
     ):
         match each:
+            case s.Index(whole, _) if whole in turn.sequences and turn.writes_to(whole).pushes:
+                continue
             case s.Index(_, index) | s.MethodCall(_, "update", (index, _)) if not t.loose_variables(index):
                 yield index

@@ -153,6 +153,9 @@ def _split(claim: Term, scope: Scope) -> Iterator[Guess]:
         case s.Quantifier("forall"):
             guards, body = t.guarded(claim)
             yield Guess(claim)
+            # A side condition may hold only at the end, so the claim is also tried without it.
+            for side in (each for each in guards if not t.loose_variables(each)):
+                yield Guess(t.with_guards(claim, (each for each in guards if each != side), body))
             is_equivalence = (
                 isinstance(body, s.Binary)
                 and body.operator == "=="

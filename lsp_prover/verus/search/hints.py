@@ -72,9 +72,16 @@ def extensionality_hints(site: Site) -> Iterator[Addition]:
         yield from equation(
             each,
             flat,
-            0 if flat in stated and flat != t.EMPTY else 1 if flat in passed or each in stated else 2,
+            0
+            if flat in stated and flat != t.EMPTY
+            else 1
+            if flat in passed or each in stated or s.callee(flat) == "update"
+            else 2,
         )
         match each:
+            case s.MethodCall(s.MethodCall(whole, "update", (place, _)), "subrange", (low, high)):
+                outside = t.below(place, low) if low != t.ZERO else t.at_most(high, place)
+                yield from equation(each, t.part(whole, low, high), 1, outside)
             case s.MethodCall(whole, "subrange", (low, high)) if each == flat and each in stated:
                 yield from equation(each, whole, 1, t.equal(low, t.ZERO), t.equal(high, length_of(whole)))
                 if t.linear(high).constant > 0:
@@ -112,6 +119,19 @@ def kept_witnesses(site: Site) -> Iterator[Addition]:
         level = 0 if is_sought else 1
         yield from site.assertion(t.equal(s.Index(each, place), each.arguments[-1]), "witnesses", level, 3)
         yield from site.assertion(t.for_all(t.ZERO, t.length(each.receiver), kept), "witnesses", level, 3)
+
+
+def shifted_indices(site: Site) -> Iterator[Addition]:
+    """What is known of all elements of a part applies to the whole only once the two are linked."""
+    parts = [each for each in site.terms if s.callee(each) == "subrange" and each == flattened(each)]
+    indexed = any(
+        not goal.is_guess and s.find(opened(goal.claim, site.scope, library=True), s.Quantifier)
+        for goal in site.goals
+    )
+    for each in parts[:3] if indexed else ():
+        whole, low, high = arguments_of(each)
+        same = t.equal(s.Index(whole, K), s.Index(each, t.minus(K, low)))
+        yield from site.assertion(t.for_all(low, high, same), "witnesses", 1, 4, _in_range(each))
 
 
 def witness_hints(site: Site) -> Iterator[Addition]:
@@ -195,6 +215,8 @@ def _in_range(sequence: Term) -> list[Term]:
                 *_in_range(whole),
                 *(balanced(each.left, each.right, "<=") for each in needs if isinstance(each, s.Binary)),
             ]
+        case s.MethodCall(whole, "update", (place, _)):
+            return [*_in_range(whole), balanced(t.ZERO, place, "<="), balanced(place, length_of(whole), "<")]
         case s.MethodCall(whole, "add" | "push", (other,)):
             return _in_range(whole) + _in_range(other)
     return []

@@ -146,9 +146,12 @@ def lifted_hints(start: Site, sites: Sequence[Site], lemmas: Sequence[Callable])
             name: s.Name(one.name) for name, one in zip(each.names, named.parameters, strict=True)
         }
         call, head = _call(each, values, replace(start, scope=scope)), forall_header(named, start.scope)
+        triggers = [one for one in each.patterns if s.callee(one) in heads]
         if call and head:
             hint = start.hint(head, call.method, 1, call.cost + 4, children=[replace(call, children=())])
-            yield replace(hint, lemma=call.lemma, group=call.lemma if len(each.names) > 2 else "")
+            yield replace(
+                hint, lemma=call.lemma, group=call.lemma if len(each.names) > 2 or len(triggers) > 1 else ""
+            )
 
 
 def call_text(path: str, definition: Definition, values: Bindings, scope: Scope) -> str:

@@ -183,7 +183,11 @@ def _plain_bounds(quantity: Term, setting: Setting) -> Iterator[Guess]:
         if not is_cursor and any(t.gap(path.value(quantity), cursor.term) is not None for path in turn.paths):
             yield Guess(_ordered(quantity, cursor.term, cursor.direction))
             yield Guess(_ordered(start, quantity, cursor.direction))
-            yield Guess(_ordered(t.plus(quantity, cursor.direction), cursor.term, cursor.direction), 1)
+            yield Guess(
+                _ordered(t.plus(quantity, cursor.direction), cursor.term, cursor.direction),
+                1,
+                is_provisional=True,
+            )
             yield from [Guess(t.below(quantity, cursor.stop))] if cursor.stop and cursor.direction > 0 else []
     for claim in (event.claim for event in turn.events if event.is_safety):
         if isinstance(claim, s.Binary) and claim.operator == "<" and t.gap(claim.left, quantity) is not None:
@@ -229,6 +233,12 @@ def _pairs(setting: Setting) -> Iterator[Guess]:
     for first, second in permutations(changed, 2):
         if first in irregular or second in irregular:
             yield Guess(t.at_most(first, second), 1)
+        if (
+            first in irregular
+            and second in irregular
+            and any(path.value(first) == second for path in turn.paths)
+        ):
+            yield Guess(s.Binary("!=", first, second), 1, is_provisional=True)
         if first in irregular and any(each.term == second and each.direction < 0 for each in turn.cursors):
             yield Guess(
                 balanced(t.plus(changed[first], changed[second]), t.ZERO, "<="), 1, is_provisional=True

@@ -9,7 +9,12 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search import hints, induction
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition, Part
-from lsp_prover.verus.search.arithmetic_hints import bit_vector_hints, missing_premises, nonlinear_hints
+from lsp_prover.verus.search.arithmetic_hints import (
+    bit_vector_hints,
+    growth_hints,
+    missing_premises,
+    nonlinear_hints,
+)
 from lsp_prover.verus.search.fronts import Guess
 from lsp_prover.verus.search.invariants import Invariants, Test
 from lsp_prover.verus.search.lemma_calls import Callable, lemma_hints, lifted_hints
@@ -92,7 +97,15 @@ class Proposer:
     def _invariant(self, loop: s.Loop, text: str, guess: Guess, position: int) -> Addition:
         needs_ghost = any(each.name in t.variables(guess.term) for each in self.subject.ghosts)
         cost = len(text) / 20 + position / 100 + 3 * needs_ghost
-        return Addition(Part.INVARIANT, text, loop.span.start, guess.level, cost, method="loop invariants")
+        return Addition(
+            Part.INVARIANT,
+            text,
+            loop.span.start,
+            guess.level,
+            cost,
+            method="loop invariants",
+            group="bold invariants" * (guess.level > 1),
+        )
 
     def _hints(self, sites: list[Site], level: int, lemmas: Sequence[Callable]) -> Iterator[Addition]:
         subject, first = self.subject, self.subject.body.span.start + 1
@@ -125,6 +138,13 @@ class Proposer:
                 if site.offset == subject.body.span.end - 1
                 for each in induction.recursive_call(step, subject, site)
             ]
+            # The hypothesis of a step holds only where the step is taken.
+            for step in steps[:2] if calls and level else ():
+                goals = tuple(
+                    replace(each, conditions=(*each.conditions, *step.conditions)) for each in site.goals
+                )
+                taken = replace(site, goals=goals, guesses=tuple(induction.hypothesis(step, subject)))
+                calls += islice(nonlinear_hints(taken, self._ghosts), 2)
             for hint in [
                 *calls,
                 *islice(_without_repeats(self._hints_at(site, level, lemmas)), _MOST_HINTS_PER_SITE),
@@ -142,9 +162,11 @@ class Proposer:
         yield from (each for each in basic if each.level <= level)
         if not level:
             return
+        yield from hints.shifted_indices(site) if not nested else ()
         yield from lemma_hints(site, lemmas)
         yield from hints.witness_hints(site)
         yield from islice(bit_vector_hints(site), 6)
+        yield from islice(growth_hints(site), 3) if self.subject.function.mode == "proof" else ()
         yield from islice(nonlinear_hints(site, self._ghosts), 6)
         for head, goal, inner in islice(hints.pointwise_sites(site), 6) if not nested else ():
             steps = _without_repeats(self._hints_at(inner, level, lemmas, nested=True))

@@ -1,9 +1,11 @@
 """Searches in rounds, each bolder than the last, until a proof passes Verus or the time is up."""
 
 import asyncio
+import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse, islice
 
 from lsp_prover.core.candidate import Candidate
 from lsp_prover.core.deadline import Deadline
@@ -29,6 +31,7 @@ from lsp_prover.verus.search.premises import Premises
 from lsp_prover.verus.search.proposals import Proposer
 from lsp_prover.verus.search.pruning import Pruned, Pruner, Selection
 from lsp_prover.verus.search.replay import Solver
+from lsp_prover.verus.search.screening import Screen
 from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.theory import Definition
 
@@ -47,12 +50,27 @@ class Progress:
 
 
 @dataclass
+class _Round:
+    experiment: Experiment
+    helpers: Sequence[Plan]
+    proved: dict[Plan, Selection] = field(default_factory=dict)
+    """Each after those that it calls."""
+    banned: set[str] = field(default_factory=set)
+    """The lemmas not to call."""
+
+    def unproved_in(self, proof: Selection) -> list[Plan]:
+        called = {each.lemma for each in proof}
+        return [each for each in self.helpers if each.name in called and each not in self.proved]
+
+
+@dataclass
 class Search:
     runner: Runner
     snapshot: Snapshot
     layout: Layout
     proposer: Proposer
     premises: Premises
+    screen: Screen
     solver: Solver
     deadline: Deadline
     progress: Progress = field(default_factory=Progress)
@@ -86,32 +104,48 @@ class Search:
         if isinstance(experiment, Failed):
             self.progress.obstacle = experiment.reason
             return None
-        proved: dict[Plan, Selection] = {}
-        for helper in helpers:
-            async for proof in self._proofs(helper, experiment, _names(helpers) - _names(proved)):
-                proved[helper] = proof
-                break
-        banned = _names(helpers) - _names(proved)
-        async for proof in self._proofs(plan, experiment, banned):
-            self.unconfirmed = self._candidate(plan, proof, proved, shares_context=True)
-            proof = await self._shortened(plan, proof, proved, experiment)
-            if doubtful := await self.premises.unverified({each.lemma for each in proof} - _names(helpers)):
-                async for other in self._proofs(plan, experiment, banned | doubtful):
-                    proof = await self._shortened(plan, other, proved, experiment)
+        found = _Round(experiment, helpers)
+        if (proof := await self._proof(plan, found)) is None:
+            return None
+        if doubtful := await self.premises.unverified({each.lemma for each in proof}):
+            # A proof that assumes nothing is worth a second look, but not all the time that is left.
+            fallback, found.banned = self.unconfirmed, found.banned | doubtful
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self.deadline.remaining / 2):
+                    better = await self._proof(plan, found)
+                    proof, fallback = (proof, fallback) if better is None else (better, self.unconfirmed)
+            self.unconfirmed = fallback
+        self.unconfirmed = await self._confirmed(plan, proof, found.proved)
+        return self.unconfirmed
+
+    async def _proof(self, plan: Plan, found: _Round) -> Selection | None:
+        """A helper is taken on trust at first, and proved only if the shortest proof still calls it."""
+        pruner = Pruner(self.solver, found.experiment.queries[plan], found.experiment.numbers, self.deadline)
+        start = plan.layout.subject.function.span.start
+
+        def note(proof: Selection) -> None:
+            if plan.layout is self.layout and not found.unproved_in(proof):
+                self.unconfirmed = self._candidate(plan, proof, found.proved, shares_context=True)
+
+        while (proof := await self._first_proof(plan, pruner, found.banned)) is not None:
+            note(proof)
+            proof = await pruner.minimise(proof, note)
+            if not plan.layout.subject.is_recursive and not any(each.method == "induction" for each in proof):
+                proof -= {each for each in proof if each.part is Part.MEASURE and each.at == start}
+            for helper in found.unproved_in(proof):
+                if (own := await self._proof(helper, found)) is None:
+                    found.banned.add(helper.name)
                     break
-            if confirmed := await self._confirmed(plan, proof, proved):
-                return confirmed
-            self.unconfirmed = None
+                found.proved[helper] = own
+            else:
+                note(proof)
+                return proof
         return None
 
-    async def _proofs(self, plan: Plan, experiment: Experiment, banned: set[str]) -> AsyncIterator[Selection]:
+    async def _first_proof(self, plan: Plan, pruner: Pruner, banned: set[str]) -> Selection | None:
         """Tries all that is safe, then with each group in turn. A lemma tries each under several measures."""
-        pruner = Pruner(self.solver, experiment.queries[plan], experiment.numbers, self.deadline)
-        usable = [
-            each
-            for each in with_descendants(plan.additions)
-            if each in experiment.numbers and each.lemma not in banned
-        ]
+        everything = with_descendants(plan.additions)
+        usable = [each for each in everything if each in pruner.numbers and each.lemma not in banned]
         induces = any(each.method == "induction" for each in usable)
         start = plan.layout.subject.function.span.start
         measures = [each for each in usable if each.part is Part.MEASURE and each.at == start and induces]
@@ -119,47 +153,23 @@ class Search:
             left_out = set(with_descendants(each for each in usable if each.group not in ("", group)))
             choices: list[Addition | None] = [*measures[: 2 if group else 5]]
             for measure in choices or [None]:
-                pruned = await pruner.prune(
-                    each
-                    for each in usable
-                    if each not in left_out and (each is measure or each not in measures)
-                )
+                off = left_out.union(each for each in measures if each is not measure)
+                pruned = await pruner.prune(each for each in usable if each not in off)
                 if plan.layout is self.layout:
                     self._note(plan, pruned)
                 if not pruned.open:
-                    yield pruned.kept
+                    return pruned.kept
             # A wrong witness stays wrong, whatever else is added.
-            usable = [
-                each
-                for each in usable
-                if each in pruned.kept or each in left_out or each.method not in ("witnesses", "triggers")
-            ]
+            wrong = (
+                {each for each in usable if each.method in ("witnesses", "triggers")} - pruned.kept - left_out
+            )
+            usable = [each for each in usable if each not in wrong]
+        return None
 
     def _note(self, plan: Plan, pruned: Pruned) -> None:
         self.proposer.proved |= {(each.at, each.text) for each in pruned.kept if each.part is Part.INVARIANT}
         if not self.progress.furthest or len(pruned.open) <= len(self.progress.furthest.open):
             self.progress.furthest, self.progress.plan = pruned, plan
-
-    async def _shortened(
-        self, plan: Plan, proof: Selection, helpers: dict[Plan, Selection], experiment: Experiment
-    ) -> Selection:
-        def note(shorter: Selection) -> None:
-            self.unconfirmed = self._candidate(plan, shorter, helpers, shares_context=True)
-
-        def pruner(each: Plan) -> Pruner:
-            return Pruner(self.solver, experiment.queries[each], experiment.numbers, self.deadline)
-
-        proof = await pruner(plan).minimise(proof, note)
-        if not plan.layout.subject.is_recursive and not any(each.method == "induction" for each in proof):
-            proof -= {
-                each
-                for each in proof
-                if each.part is Part.MEASURE and each.at == plan.layout.subject.function.span.start
-            }
-        for helper in _used(proof, helpers):
-            helpers[helper] = await pruner(helper).minimise(helpers[helper], lambda _: None)
-        note(proof)
-        return proof
 
     async def _confirmed(
         self, plan: Plan, proof: Selection, helpers: dict[Plan, Selection]
@@ -215,7 +225,7 @@ class Search:
             for definition in self.proposer.recursive_definitions()
             for each in conjectures_about(definition, subject.scope)
         ]
-        for source in sources[:_MOST_HELPERS]:
+        for source in islice(filterfalse(self.screen.refutes, sources), _MOST_HELPERS):
             text = source.join(HELPER_FRAME)
             helper = Subject(Definition(s.functions(text)[0], theory.module), theory)
             earlier = [
@@ -235,10 +245,6 @@ def _used(proof: Selection, helpers: dict[Plan, Selection]) -> list[Plan]:
             called |= {each.lemma for each in helpers[helper]}
             found.insert(0, helper)
     return found
-
-
-def _names(plans: Sequence[Plan] | dict[Plan, Selection]) -> set[str]:
-    return {each.name for each in plans}
 
 
 def _lemma_of(helper: Plan) -> Lemma:

@@ -44,7 +44,10 @@ def _updates(whole: Term, setting: Setting) -> Iterator[Guess]:
                 t.equal(s.Index(whole, index), value), turn.counter, setting, position
             )
             if _follows_only(value, turn.counter, setting, whole):
-                yield Guess(t.for_all(*front.done, claim))
+                is_recurrence = any(
+                    isinstance(each, s.Index) and each.operand == whole for each in t.subterms(value)
+                )
+                yield Guess(t.for_all(*front.done, claim), 2 * is_recurrence)
     untouched = t.equal(s.Index(whole, K), element_of(setting.on_entry(whole), K))
     if not t.is_known(untouched) or not updates:
         return
@@ -80,7 +83,8 @@ def _pushes(whole: Term, setting: Setting) -> Iterator[Guess]:
                 front, claim = over_past_turns(
                     claim, counter, setting, index if len(writes.pushes) == 1 else counter.term
                 )
-                yield Guess(t.for_all(*front.done, claim))
+                # One that speaks of its own neighbours sends the solver down the whole sequence.
+                yield Guess(t.for_all(*front.done, claim), 2 * t.occurs(whole, value))
     pushing = [
         (path, change[1][0])
         for path in turn.paths
@@ -178,7 +182,7 @@ def _kept_value(place: Term, counter: Cursor, setting: Setting) -> Iterator[Gues
             continue
         tests = [each for each in path.conditions if each not in turn.guards]
         front, source = over_past_turns(t.equal(place, value), counter, setting)
-        wider = Front(front.direction, front.edge, t.plus(front.origin, -front.direction))
+        wider = _with_first_elements(front)
         if t.gap(value, counter.term) is None:
             yield Guess(t.for_some(*wider.done, source))
             yield Guess(s.Binary("||", t.equal(place, start), t.for_some(*front.done, source)), 1)
@@ -200,8 +204,16 @@ def _kept_value(place: Term, counter: Cursor, setting: Setting) -> Iterator[Gues
                     counter,
                     setting,
                 )
-                wider = Front(front.direction, front.edge, t.plus(front.origin, -front.direction))
+                wider = _with_first_elements(front)
                 yield from (Guess(t.for_all(*wider.done, claim)), Guess(t.for_all(*front.done, claim), 1))
+
+
+def _with_first_elements(front: Front) -> Front:
+    """The best so far starts from the elements that the loop skips."""
+    skips_a_few = front.direction > 0 and t.constant(front.origin) is not None
+    return Front(
+        front.direction, front.edge, t.ZERO if skips_a_few else t.plus(front.origin, -front.direction)
+    )
 
 
 def _follows_only(term: Term, cursor: Cursor, setting: Setting, *others: Term) -> bool:

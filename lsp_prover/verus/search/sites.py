@@ -16,7 +16,7 @@ from lsp_prover.verus.search.loops import Loops, Setting
 from lsp_prover.verus.search.normalising import opened, unfolded
 from lsp_prover.verus.search.numeric_invariants import measures, turn_facts
 from lsp_prover.verus.search.ranges import is_evident
-from lsp_prover.verus.search.scope import Scope
+from lsp_prover.verus.search.scope import Scope, is_unsigned
 from lsp_prover.verus.search.simplifying import simplified
 from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.terms import Term
@@ -111,7 +111,9 @@ class Site:
         )
         tests = [each for each in tests if not is_evident(each, self.scope)]
         guards = [
-            Addition(Part.GUARD, text, level=level, cost=len(text)) for text in map(self.text, tests) if text
+            Addition(Part.GUARD, text, level=level, cost=len(text))
+            for text in t.unique(self.text(_usual_form(each, self.scope)) for each in tests)
+            if text
         ]
         return Addition(
             Part.HINT,
@@ -302,3 +304,11 @@ def _conjuncts(goal: Goal) -> Iterator[Goal]:
                 yield from _conjuncts(replace(goal, claim=branch, conditions=(*goal.conditions, *conditions)))
         else:
             yield replace(goal, claim=claim)
+
+
+def _usual_form(test: Term, scope: Scope) -> Term:
+    """One spelling for "is not zero", so that neighbouring hints can share an `if`."""
+    match test:
+        case s.Binary("!=", size, t.ZERO) | s.Binary("<", t.ZERO, size) | s.Binary("<=", t.ONE, size):
+            return s.Binary(">", size, t.ZERO) if is_unsigned(scope.type_of(size)) else test
+    return test

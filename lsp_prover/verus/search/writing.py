@@ -32,10 +32,11 @@ class Unwritable(Exception):
     """The term names something that is not in scope, or has no well-typed form."""
 
 
-def text_of(term: Term, scope: Scope, expected: s.Type = UNKNOWN, *, trigger: int = 0) -> str:
-    """Empty if it cannot be written. `trigger` picks a later choice of triggers than the best."""
+def text_of(term: Term, scope: Scope, expected: s.Type = UNKNOWN) -> str:
+    """Empty if it cannot be written."""
     try:
-        return s.show(_Writer(scope, trigger).write(term, expected))
+        tidy = term if s.find(term, s.Closure) else t.rewritten(term, _without_off_by_one)
+        return s.show(_Writer(scope).write(tidy, expected))
     except Unwritable:
         return ""
 
@@ -52,7 +53,7 @@ def forall_header(quantifier: s.Quantifier, scope: Scope) -> str:
     """`assert forall|…| … implies …` for a quantifier with named variables, or empty."""
     try:
         writer = _Writer(scope.extended(quantifier.parameters))
-        writer.marks += _marks(quantifier, 0)
+        writer.marks += _marks(quantifier)
         guards, claim = t.guarded(quantifier)
         premise = f"{s.show(writer.write(t.all_of(guards)))} implies " if guards else ""
         binders = ", ".join(map(s.show, quantifier.parameters))
@@ -81,7 +82,6 @@ def triggers_in(body: Term, names: set[str]) -> list[Term]:
 @dataclass
 class _Writer:
     scope: Scope
-    trigger: int = 0
     marks: list[Term] = field(default_factory=list)
     """The triggers that have yet to be marked."""
 
@@ -278,7 +278,7 @@ class _Writer:
         ):
             return source
         parameters, names = _fresh_parameters(closure.parameters, self.scope)
-        inner = _Writer(self.scope.extended(parameters), self.trigger)
+        inner = _Writer(self.scope.extended(parameters))
         return s.Closure(
             parameters,
             inner.write(s.substitute(closure.body, names), result if is_integer(result) else UNKNOWN),
@@ -286,17 +286,17 @@ class _Writer:
 
     def _quantifier(self, quantifier: s.Quantifier) -> s.Expression:
         quantifier, scope = named_variables(_merged(quantifier), self.scope)
-        marks = _marks(quantifier, self.trigger)
+        marks = _marks(quantifier)
         self.marks += marks
-        return replace(quantifier, body=_Writer(scope, self.trigger, self.marks).write(quantifier.body))
+        return replace(quantifier, body=_Writer(scope, self.marks).write(quantifier.body))
 
 
-def _marks(quantifier: s.Quantifier, choice: int) -> list[Term]:
+def _marks(quantifier: s.Quantifier) -> list[Term]:
     """Triggers that cover the variables. There is no need to mark those that Verus has no choice about."""
     names = {each.name for each in quantifier.parameters}
     offered = triggers_in(quantifier.body, names)
     chosen: list[Term] = []
-    for each in offered[choice:] + offered[:choice]:
+    for each in offered:
         if t.variables(each) & names:
             chosen.append(each)
             names -= t.variables(each)
@@ -367,3 +367,16 @@ def _literal(literal: s.Literal) -> s.Expression:
 
 def _block(value: s.Expression) -> s.Block:
     return s.Block((s.Do(value, False),))
+
+
+def _without_off_by_one(term: Term) -> Term:
+    match term:
+        case s.Binary("<=", s.Binary("+", left, t.ONE), right) | s.Binary(
+            "<=", left, s.Binary("-", right, t.ONE)
+        ):
+            return t.below(left, right)
+        case s.Binary("<", s.Binary("-", left, t.ONE), right) | s.Binary(
+            "<", left, s.Binary("+", right, t.ONE)
+        ):
+            return t.at_most(left, right)
+    return term
