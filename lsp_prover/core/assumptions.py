@@ -3,18 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from lsp_prover.core.graphs import reachable
+
 Name = TypeVar("Name")
 
 
 def still_assumed(lemmas: Iterable[Name], proved_from: Callable[[Name], Iterable[Name] | None]) -> set[Name]:
     """`proved_from` gives what a proved lemma assumes in its turn, and None for one that is open."""
-    seen: set[Name] = set()
-    still_open: set[Name] = set()
-    queue = list(lemmas)
-    while queue:
-        if (lemma := queue.pop()) not in seen:
-            seen.add(lemma)
-            if (further := proved_from(lemma)) is None:
-                still_open.add(lemma)
-            queue += further or ()
-    return still_open
+    below = reachable(lemmas, lambda lemma: proved_from(lemma) or ())
+    return {lemma for lemma in below if proved_from(lemma) is None}

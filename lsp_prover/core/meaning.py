@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from lsp_prover.core.graphs import reachable
+
 
 @dataclass(frozen=True)
 class Meaning:
@@ -119,13 +121,9 @@ def _added(before: tuple[str, ...], after: tuple[str, ...]) -> tuple[str, ...]:
 
 def _changed_sources(was: Meaning, old: Mapping[str, Meaning], new: Mapping[str, Meaning]) -> tuple[str, ...]:
     """The declarations that `was` reaches and whose own meaning changed."""
-    seen, queue, sources = {was.name}, list(was.reaches), []
-    while queue:
-        name = queue.pop()
-        if name in seen or name not in old:
-            continue
-        seen.add(name)
-        queue += old[name].reaches
-        if name not in new or old[name].own_digest != new[name].own_digest:
-            sources.append(name)
-    return tuple(sorted(sources))
+
+    def known(name: str) -> list[str]:
+        return [each for each in (was if name == was.name else old[name]).reaches if each in old]
+
+    _, *below = reachable([was.name], known)
+    return tuple(sorted(n for n in below if n not in new or old[n].own_digest != new[n].own_digest))

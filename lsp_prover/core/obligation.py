@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from lsp_prover.core.graphs import reachable
 from lsp_prover.core.text import Span
 
 
@@ -87,10 +88,9 @@ class Survey:
 def reached(declarations: Sequence[Declaration], names: Collection[str]) -> set[str]:
     """These declarations, and all that they name, without looking inside other proofs."""
     by_name = {declaration.name: declaration for declaration in declarations}
-    found = [name for name in names if name in by_name]
-    seen = set(found)
-    for name in found:
-        if name in names or not by_name[name].is_proof:
-            found += (fresh := (by_name[name].mentions & by_name.keys()) - seen)
-            seen |= fresh
-    return seen
+
+    def named_by(name: str) -> Collection[str]:
+        is_read = name in names or not by_name[name].is_proof
+        return by_name[name].mentions & by_name.keys() if is_read else ()
+
+    return set(reachable((name for name in names if name in by_name), named_by))

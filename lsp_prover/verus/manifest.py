@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.graphs import reachable
 from lsp_prover.system.files import read_source
 
 MANIFEST = "Cargo.toml"
@@ -66,13 +67,9 @@ class Package:
 
     def features(self, asked: Iterable[str]) -> list[str]:
         """Those of its own features that are on by default or asked for, with all that they turn on."""
-        table, on = self.table.get("features", {}), set[str]()
-        queue = ["default", *(name.removeprefix(f"{self.name}/") for name in asked)]
-        while queue:
-            if (name := queue.pop()) in table and name not in on:
-                on.add(name)
-                queue += table[name]
-        return sorted(on)
+        table = self.table.get("features", {})
+        wanted = ["default", *(name.removeprefix(f"{self.name}/") for name in asked)]
+        return sorted(name for name in reachable(wanted, lambda name: table.get(name, ())) if name in table)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.graphs import reachable
 from lsp_prover.core.obligation import Declaration, Note, Obligation, Problem, Survey
 from lsp_prover.core.text import Snapshot, Span, line_end
 from lsp_prover.verus import scanner
@@ -188,12 +189,8 @@ def _fingerprints(text: str, names: set[str]) -> dict[str, str]:
         ]
 
     def fingerprint(start: s.Declared[s.Item]) -> str:
-        own, queue = read(start, True)[0], list(read(start, True)[1])
-        reached = {start: b""}
-        for each in queue:
-            if each not in reached:
-                reached[each], further = read(each, False)
-                queue += further
-        return hashlib.sha256(b"\n".join([own, *sorted(reached.values())])).hexdigest()
+        _, *others = reachable([start], lambda each: read(each, each == start)[1])
+        texts = sorted(read(each, False)[0] for each in others)
+        return hashlib.sha256(b"\n".join([read(start, True)[0], b"", *texts])).hexdigest()
 
     return {each.name: fingerprint(each) for each in s.declared(text) if each.name in names}

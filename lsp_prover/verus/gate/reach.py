@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from lsp_prover.core.graphs import reachable
 from lsp_prover.verus import masks
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.crate import Crate
@@ -120,12 +121,8 @@ class Graph:
 
     def reached_from(self, mentions: Iterable[Mention]) -> set[Entry]:
         """What some names depend on, taking every type to be at hand."""
-        found, queue = set[Entry](), list(self._edges_of(mentions, False))
-        for entry, _ in queue:
-            if entry not in found:
-                found.add(entry)
-                queue += self._successors(entry, False)
-        return found
+        starts = (entry for entry, _ in self._edges_of(mentions, False))
+        return set(reachable(starts, lambda entry: (other for other, _ in self._successors(entry, False))))
 
     def named_by(self, entry: Entry) -> set[Entry]:
         return {other for other, _ in self._successors(entry, False) if other is not entry}
