@@ -6,7 +6,7 @@ rustc read it too; `edit_as_saved` carries edits back to the file's own form.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -97,11 +97,23 @@ def line_end(text: str, offset: int) -> int:
     return len(text) if end < 0 else end
 
 
+def line_at(text: str, offset: int) -> str:
+    return text[line_start(text, offset) : line_end(text, offset)]
+
+
+def start_of_lines_above(text: str, offset: int, belongs: Callable[[str], object]) -> int:
+    """The start of this line, or of the unbroken run of lines right above it that belong."""
+    start = line_start(text, offset)
+    while start and belongs(line_at(text, start - 1)):
+        start = line_start(text, start - 1)
+    return start
+
+
 def line_number(text: str, offset: int) -> int:
     """1-based, as people count. For many offsets in one text, use a `LineIndex`."""
     return text.count("\n", 0, offset) + 1
 
 
 def indentation_at(text: str, offset: int) -> str:
-    line = text[line_start(text, offset) : line_end(text, offset)]
+    line = line_at(text, offset)
     return line[: len(line) - len(line.lstrip(" \t"))]

@@ -17,6 +17,8 @@ from lsp_prover.core.obligation import Declaration, Obligation, Survey
 from lsp_prover.core.outcome import Diagnosis, Finding, Refutation
 from lsp_prover.core.text import Snapshot
 
+_LONGEST_ANSWER = 6000
+
 
 @dataclass(frozen=True)
 class Language:
@@ -58,6 +60,11 @@ class Question:
 class Answer:
     found: bool
     text: str
+
+    def clipped(self) -> "Answer":
+        """Short enough to give to a model."""
+        is_short = len(self.text) <= _LONGEST_ANSWER
+        return self if is_short else Answer(self.found, f"{self.text[:_LONGEST_ANSWER]} …")
 
 
 @dataclass(frozen=True)

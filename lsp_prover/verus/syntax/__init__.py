@@ -6,6 +6,8 @@ Spans count code points. What is not understood becomes an opaque node, and half
 from lsp_prover.verus.syntax.cursor import PRIMITIVES
 from lsp_prover.verus.syntax.logic import (
     TRIGGER_ATTRIBUTES,
+    arguments_of,
+    binds,
     callee,
     clause_expressions,
     conjunction,
@@ -74,7 +76,7 @@ from lsp_prover.verus.syntax.nodes import (
 )
 from lsp_prover.verus.syntax.outline import Declared, declared, function_at, functions, items_with_parents
 from lsp_prover.verus.syntax.parser import parse, parse_expression, parse_statements, parse_type
-from lsp_prover.verus.syntax.printer import show
+from lsp_prover.verus.syntax.printer import STEP, show
 from lsp_prover.verus.syntax.scopes import (
     Bindings,
     bindings_at,
@@ -100,6 +102,7 @@ from lsp_prover.verus.syntax.trees import (
 __all__ = [
     "NOWHERE",
     "PRIMITIVES",
+    "STEP",
     "TRIGGER_ATTRIBUTES",
     "Arm",
     "Array",
@@ -159,7 +162,9 @@ __all__ = [
     "Unary",
     "Use",
     "Variant",
+    "arguments_of",
     "bindings_at",
+    "binds",
     "bound_names",
     "callee",
     "children",

@@ -19,10 +19,10 @@ def clause_expressions(
 def conjuncts(claim: n.Expression) -> list[n.Expression]:
     """Splits `&&`, `&&&` and chains, but never parts `matches` from the uses of its names."""
     match claim:
-        case n.Binary("&&", left, right) if not _binds(left):
+        case n.Binary("&&", left, right) if not binds(left):
             return conjuncts(left) + conjuncts(right)
         case n.Bullets("&&&", operands):
-            stop = next((index for index, each in enumerate(operands) if _binds(each)), len(operands))
+            stop = next((index for index, each in enumerate(operands) if binds(each)), len(operands))
             rest = [n.Bullets("&&&", operands[stop:], span=claim.span)] if operands[stop:] else []
             return [part for each in operands[:stop] for part in conjuncts(each)] + rest
         case n.Chain(operators, operands):
@@ -31,6 +31,11 @@ def conjuncts(claim: n.Expression) -> list[n.Expression]:
         case n.Block((n.Do(inner, False),), "", ()):
             return conjuncts(inner)
     return [claim]
+
+
+def binds(claim: n.Expression) -> bool:
+    """Whether it is a `matches` whose names the claims after it may use."""
+    return isinstance(claim, n.Matches) and claim.binds
 
 
 def conjunction(claims: Iterable[n.Expression]) -> n.Expression:
@@ -69,6 +74,16 @@ def callee(node: n.Node) -> str:
     return ""
 
 
+def arguments_of(call: n.Node) -> tuple[n.Expression, ...]:
+    """With the receiver first, if there is one."""
+    match call:
+        case n.MethodCall(receiver, _, arguments):
+            return (receiver, *arguments)
+        case n.Postfix(_, operand):
+            return (operand,)
+    return call.arguments if isinstance(call, n.Call) else ()
+
+
 def path_names(path: str) -> tuple[str, ...]:
     """`Seq::<int>::empty` gives `Seq`, `empty`. A leading `::` or `<T as Trait>` gives an empty name."""
     if "<" not in path:
@@ -82,7 +97,3 @@ def path_names(path: str) -> tuple[str, ...]:
 
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-
-
-def _binds(claim: n.Expression) -> bool:
-    return isinstance(claim, n.Matches) and claim.binds

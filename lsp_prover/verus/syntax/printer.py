@@ -8,6 +8,9 @@ from lsp_prover.verus.syntax.precedence import BINARY, Level
 from lsp_prover.verus.syntax.tokens import CLOSER, join_tokens
 from lsp_prover.verus.syntax.trees import bound_names
 
+STEP = "    "
+"""One level of indentation, until the text is fitted to its file."""
+
 
 def show(node: n.Node) -> str:
     """An expression comes out fit for a clause, a condition or an argument."""
