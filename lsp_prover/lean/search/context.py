@@ -41,6 +41,8 @@ class Scope:
     """Whether a lemma that is still open may be used."""
     opaque: frozenset[str] = frozenset()
     """The functions that a lemma says all about, so that unfolding them is a waste."""
+    is_in_loop: bool = False
+    """Whether the goal is a step in the proof of an invariant."""
     is_tried: bool = False
     """Whether the goal above, which `grind` takes for the same one, has had its short try."""
     novelty: float = 1
@@ -61,6 +63,7 @@ class Move:
     limit: int = 3000
     expected: float = 30
     only_rewords: bool = False
+    """Whether `grind` would do the same by itself."""
     is_risky: bool = False
     """Whether it can turn a true goal into a false one."""
 

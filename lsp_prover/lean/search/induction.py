@@ -90,7 +90,7 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     depth = sum(kind.startswith("cases ") for kind in scope.spent)
     if depth >= 3:
         return
-    eagerness = 0.2 if "cases" in scope.spent else 1
+    eagerness = 0.2 if scope.is_in_loop or "specialise" in scope.spent else 1
     after = replace(scope, spent=scope.spent - {"simp"} | {f"cases {depth}"}, novelty=1)
     for rank, (subject, interest) in enumerate(_subjects(session, view, finite=True).most_common(3)):
         weight = eagerness * min(0.3, 0.05 * interest) / (1 + rank + depth)

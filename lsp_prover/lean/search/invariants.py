@@ -85,7 +85,7 @@ def invariants(
 def _luck(setting: Setting, formula: Term) -> float:
     """A counter that keeps pace with the list, though some path holds it back, does so for a deep reason."""
     if not (
-        setting.consumed and formula.head in ("Eq", "LE.le") and tree.contains(formula, setting.consumed[1])
+        setting.consumed and formula.head in ("Eq", "LE.le") and tree.contains(formula, *setting.consumed)
     ):
         return 0
     updates = zip(*(path.following for path in setting.loop.paths if path.following), strict=True)

@@ -211,8 +211,15 @@ def _by_lemma(
     if stated is None:
         return None
     helper, lemma_goal = stated
-    spent = frozenset({"conjectures", "unfolded", "cases"})
-    inner = Scope(scope.facts, 0, spent, may_lean=scope.may_lean, opaque=scope.opaque | {loop.call.head})
+    spent = frozenset({"conjectures", "unfolded"})
+    inner = Scope(
+        scope.facts,
+        0,
+        spent,
+        may_lean=scope.may_lean,
+        opaque=scope.opaque | {loop.call.head},
+        is_in_loop=True,
+    )
     induction = Tactic(f"fun_induction {statements.written_out(session, loop.resumed)}{generalizing}")
     if (proof := (yield from search.follow(lemma_goal, inner, Move(induction, 1, "", inner)))) is None:
         return None
@@ -256,7 +263,9 @@ def _by_rule(
         f"have {known} := {rule.name} {' '.join(map(at_state, functions))} {equation} ?_ ?_",
         f"all_goals clear {equation}",
     ]
-    after = replace(scope, novelty=1, inductions=0, spent=scope.spent - {"simp"} | {"conjectures", "cases"})
+    after = replace(
+        scope, novelty=1, inductions=0, spent=scope.spent - {"simp"} | {"conjectures"}, is_in_loop=True
+    )
     return (yield from search.follow(assumed, scope, Move(Tactic("\n".join(lines)), 1, "", after), helpers))
 
 

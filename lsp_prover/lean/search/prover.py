@@ -35,9 +35,8 @@ def _routes(search: Search, goal: Goal, view: View, scope: Scope) -> Iterator[tu
     """Where a loop is in the way, an invariant is by far the likeliest route."""
     session, later = search.session, scope.without("conjectures")
     loop = loop_proofs.route(search, goal, view, later)
-    is_within = (
-        "cases" in scope.spent
-    )  # Within the proof of an invariant, a loop is part of the specification.
+    # Within the proof of an invariant, a further loop is likely to be part of the specification.
+    is_within = scope.is_in_loop
     if "conjectures" not in scope.spent and (subjects := conjectures.subjects(session, view)):
         recursive = [name for name in subjects if view.own[name] == "recursive"]
         is_all_loops = loop and all(loops.is_tail_recursive(session, name) for name in recursive)

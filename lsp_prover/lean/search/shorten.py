@@ -69,8 +69,8 @@ class Shortener:
         )
         command = tactic.command.replace(GRIND, "grind")
         for new in (Tactic(command, lemmas, tactic.place, facts), replace(tactic, command=command)):
-            if new == tactic or (changed := (yield from self._with_tactic(proof, new))):
-                return proof if new == tactic else changed or proof
+            if changed := (proof if new == tactic else (yield from self._with_tactic(proof, new))):
+                return changed
         return proof
 
     def _drop_lemmas(self, proof: Proof) -> Job[Proof]:

@@ -171,7 +171,7 @@ def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move
     facts = tuple(f"{h.name} {session.show(point, argument=True)}" for h in general[-3:] for point in points)
     if facts:
         tactic = Tactic(f"clear {' '.join(each.name for each in general[-3:])}", facts=facts)
-        after = replace(scope.without("specialise", "cases"), novelty=1)
+        after = replace(scope.without("specialise"), novelty=1)
         yield Move(
             tactic,
             4 if is_slippery(view) else 0.3 if "simp" in scope.spent else 0.1,

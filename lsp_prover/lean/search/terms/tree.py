@@ -39,7 +39,7 @@ class Term:
 
 
 PROP, NAT, INT, BOOL, CHAR = (Term(name) for name in ("%Prop", "Nat", "Int", "Bool", "Char"))
-TRUE, FALSE = Term("True", PROP), Term("False", PROP)
+TRUE = Term("True", PROP)
 PROOF = Term("%proof")
 SEQUENCES = ("List", "Array", "String")
 _OPPOSITES = {"LT.lt": "LE.le", "LE.le": "LT.lt", "GT.gt": "GE.ge", "GE.ge": "GT.gt"}
@@ -123,10 +123,6 @@ def member(element: Term, sequence: Term) -> Term:
 
 def conjunction(parts: Sequence[Term]) -> Term:
     return reduce(lambda rest, part: claim("And", part, rest), reversed(parts)) if parts else TRUE
-
-
-def disjunction(parts: Sequence[Term]) -> Term:
-    return reduce(lambda rest, part: claim("Or", part, rest), reversed(parts)) if parts else FALSE
 
 
 def implication(premises: Sequence[Term], conclusion: Term) -> Term:
