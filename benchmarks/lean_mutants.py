@@ -11,27 +11,25 @@ and a refutation is counted as wrong if it rejects one or finds an unusual axiom
 
 import argparse
 import asyncio
-import random
 import re
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import common
+from benchmarks.mutants import KINDS, both_ways, median_seconds, options, shuffled
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.settings import Settings
-from lsp_prover.core.text import Snapshot
+from lsp_prover.core.text import Snapshot, line_at
 from lsp_prover.lean.project import lean_program
 from lsp_prover.lean.scanner import declarations
 from lsp_prover.lean.tokens import Kind, tokens
 from lsp_prover.lean.verifier import LeanVerifier
 from lsp_prover.system import processes
 
-KINDS = ("off by one", "swapped operator", "dropped hypothesis")
 _PAIRS = [("<", "≤"), (">", "≥"), ("+", "-"), ("∧", "∨"), ("max", "min"), ("*", "/"), ("true", "false")]
-_SWAPS = {"≠": "=", **dict(_PAIRS), **{second: first for first, second in _PAIRS}}
+_SWAPS = {"≠": "=", **both_ways(_PAIRS)}
 _TRIES = 4
 _JUDGE = Path(__file__).with_suffix(".lean")
 
@@ -69,7 +67,7 @@ def mutants(path: Path, text: str, kind: str) -> Iterator[tuple[str, str]]:
             new = str(int(token.text) + 1) if is_number else None
         if new:
             mutant = text[: token.start] + new + text[token.end :]
-            yield mutant, mutant.split("\n")[text.count("\n", 0, token.start)].strip()
+            yield mutant, line_at(mutant, token.start).strip()
 
 
 async def _task(
@@ -81,8 +79,7 @@ async def _task(
         return []
     rows = [{"task": task.stem, "kind": "original", **original}]
     for kind in KINDS if original["judged"] != "false" and not original["refuted"] else ():
-        candidates = list(mutants(path, text, kind))
-        random.Random(f"{arguments.seed} {task.stem} {kind}").shuffle(candidates)
+        candidates = shuffled(mutants(path, text, kind), arguments.seed, task, kind)
         for mutant, line in candidates[:_TRIES]:
             if row := await _measure(verifier, path, mutant, arguments.timeout):
                 rows.append({"task": task.stem, "kind": kind, "line": line, **row, "text": mutant})
@@ -144,12 +141,6 @@ async def _plain_lean(path: Path, text: str) -> processes.Finished:
 
 def _summary(kind: str, rows: list[dict[str, object]]) -> common.Row:
     known = [row for row in rows if row["judged"] == "false"]
-
-    def median(refuted: bool) -> float:
-        return statistics.median(
-            [float(str(row["seconds"])) for row in rows if row["refuted"] == refuted] or [0]
-        )
-
     return {
         "kind": kind,
         "tried": len(rows),
@@ -158,13 +149,10 @@ def _summary(kind: str, rows: list[dict[str, object]]) -> common.Row:
         "unconfirmed": sum(bool(row["unconfirmed"]) for row in known),
         "others refuted": sum(bool(row["refuted"]) for row in rows if row["judged"] != "false"),
         "wrong": sum(bool(row["wrong"]) for row in rows),
-        "median s, refuted": median(refuted=True),
-        "median s, not": median(refuted=False),
+        "median s, refuted": median_seconds(row for row in rows if row["refuted"]),
+        "median s, not": median_seconds(row for row in rows if not row["refuted"]),
     }
 
 
 if __name__ == "__main__":
-    parser = common.options(__doc__)
-    parser.add_argument("--timeout", type=float, default=10, help="seconds for each search")
-    parser.add_argument("--seed", type=int, default=0, help="picks other mutants")
-    asyncio.run(main(parser.parse_args()))
+    asyncio.run(main(options(__doc__).parse_args()))

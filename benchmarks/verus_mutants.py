@@ -11,14 +11,13 @@ be false. Some of those are true and only need a new proof, so the share refuted
 
 import argparse
 import asyncio
-import random
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import common
+from benchmarks.mutants import KINDS, both_ways, median_seconds, options, shuffled
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.outcome import Refutation, Subject
 from lsp_prover.core.settings import Settings
@@ -29,9 +28,8 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.invocation import find_verus
 from lsp_prover.verus.verifier import VerusVerifier
 
-KINDS = ("off by one", "swapped operator", "dropped hypothesis")
 _PAIRS = [("<", "<="), (">", ">="), ("+", "-"), ("==", "!="), ("&&", "||"), ("*", "/"), ("+=", "-=")]
-_SWAPS = {**dict(_PAIRS), **{second: first for first, second in _PAIRS}}
+_SWAPS = both_ways(_PAIRS)
 _TRIES = 3
 
 
@@ -42,8 +40,7 @@ async def main(arguments: argparse.Namespace) -> None:
         for task in common.tasks(arguments, ".rs"):
             text = f"#![{masks.NO_DECREASES}]\n{task.read_text('utf-8')}"
             for kind in KINDS if await _judge(path, text) == "true" else ():
-                edits = list(mutations(path, text, kind))
-                random.Random(f"{arguments.seed} {task.stem} {kind}").shuffle(edits)
+                edits = shuffled(mutations(path, text, kind), arguments.seed, task, kind)
                 for edit in edits[:_TRIES]:
                     if row := await _measure(verifier, text, edit, arguments.timeout):
                         rows.append({"task": task.stem, "kind": kind, **row})
@@ -138,12 +135,6 @@ async def _judge(path: Path, text: str) -> str:
 def _summary(kind: str, rows: list[dict[str, object]]) -> common.Row:
     false = [row["result"] for row in rows if row["judged"] == "false"]
     true = [row["result"] for row in rows if row["judged"] == "true"]
-
-    def median(*results: str) -> float:
-        return statistics.median(
-            [float(str(row["seconds"])) for row in rows if row["result"] in results] or [0]
-        )
-
     return {
         "kind": kind,
         "taken as false": len(false),
@@ -152,13 +143,10 @@ def _summary(kind: str, rows: list[dict[str, object]]) -> common.Row:
         "unconfirmed": false.count("unconfirmed"),
         "known true": len(true),
         "of those refuted": true.count("statement"),
-        "median s, refuted": median("statement"),
-        "median s, not": median("nothing"),
+        "median s, refuted": median_seconds(row for row in rows if row["result"] == "statement"),
+        "median s, not": median_seconds(row for row in rows if row["result"] == "nothing"),
     }
 
 
 if __name__ == "__main__":
-    parser = common.options(__doc__)
-    parser.add_argument("--timeout", type=float, default=10, help="seconds for each search")
-    parser.add_argument("--seed", type=int, default=0, help="picks other mutants")
-    asyncio.run(main(parser.parse_args()))
+    asyncio.run(main(options(__doc__).parse_args()))
