@@ -87,6 +87,17 @@ def test_the_server_gets_the_stored_key_and_keeps_the_environment(editor):
     assert variables["LSP_PROVER_HOME"] == os.environ["LSP_PROVER_HOME"]
 
 
+def test_the_palette_chooses_a_model_and_runs_doctor(editor):
+    editor.configure(**WITH_SEARCH)
+    editor.run("Prover: Choose a Model")
+    editor.shows("may cost money")
+    editor.quick_input(MODELS[0])
+    editor.until(lambda: MODELS[0] in editor.tooltip())
+    editor.run("Prover: Run Doctor")
+    editor.shows("config.toml")
+    editor.run("View: Toggle Panel Visibility")
+
+
 def test_a_lens_proves(editor):
     open_at(editor, "Lens.lean", theorem("lens"), WITH_SEARCH)
     editor.page.locator(".codelens-decoration a", has_text="Prove this").click()

@@ -21,6 +21,7 @@ _LOOKS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
     "git.enabled": False,
+    "terminal.integrated.gpuAcceleration": "off",
     "remote.autoForwardPorts": False,
     "extensions.ignoreRecommendations": True,
     "extensions.autoCheckUpdates": False,
