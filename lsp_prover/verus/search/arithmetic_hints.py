@@ -75,7 +75,10 @@ def missing_premises(assertion: s.Assert, site: Site, ghosts: Mapping[Term, Term
 
 def bit_vector_hints(site: Site) -> Iterator[Addition]:
     facts = _facts(site)
-    for goal in site.open_goals:
+    for claim in filter(None, map(_as_arithmetic, site.terms)):
+        if statement := _by_bit_vector(claim, (), site.scope):
+            yield site.hint(statement, "bit vectors", 1, 3)
+    for goal in sorted(site.open_goals, key=lambda each: each.is_guess):
         related = [each for each in _related(goal, facts) if _atoms(each) & _atoms(goal.claim)]
         if _has_quantifier(goal.claim) or not any(
             map(_has_bits, [goal.claim, *related[: 4 * (not goal.is_guess)]])
@@ -88,6 +91,27 @@ def bit_vector_hints(site: Site) -> Iterator[Addition]:
                 statement := _by_bit_vector(goal.claim, premises, site.scope)
             ):
                 yield site.hint(statement, "bit vectors", 1, 2 + rank, goal.conditions)
+
+
+def _as_arithmetic(term: Term) -> Term | None:
+    """What a mask or shift comes to in the arithmetic that the usual prover knows."""
+    if not isinstance(term, s.Binary):
+        return None
+    amount = t.constant(term.right)
+    if term.operator == ">>":
+        return (
+            t.equal(term, s.Binary("/", term.left, t.number(1 << amount)))
+            if amount and 0 < amount < 64
+            else t.at_most(term, term.left)
+        )
+    if term.operator == "&":
+        is_low_bits = amount and amount & (amount + 1) == 0 and amount < 128
+        return (
+            t.equal(term, s.Binary("%", term.left, t.plus(term.right, 1)))
+            if is_low_bits
+            else t.at_most(term, term.right)
+        )
+    return None
 
 
 def _by_bit_vector(claim: Term, premises: Sequence[Term], scope: Scope) -> str:

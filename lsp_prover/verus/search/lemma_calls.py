@@ -278,7 +278,8 @@ def _words(site: Site) -> set[str]:
 
 
 def _may_fit(lemma: Callable, words: set[str]) -> bool:
-    """Cheap, since it spares parsing the lemma."""
-    return not words.isdisjoint(lemma.lemma.words) and all(
-        each.name for each in lemma.lemma.function.parameters
-    )
+    """Cheap, since it spares parsing the lemma. In most of vstd, `&` and `*` are about references."""
+    shared = words.intersection(lemma.lemma.words)
+    if lemma.is_library and not lemma.lemma.path.startswith(("vstd::arithmetic::", "vstd::bits::")):
+        shared = {each for each in shared if each.isidentifier() and each != "view"}
+    return bool(shared) and all(each.name for each in lemma.lemma.function.parameters)

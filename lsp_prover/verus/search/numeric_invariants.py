@@ -9,7 +9,7 @@ from lsp_prover.verus.search.fronts import Guess, turns_taken
 from lsp_prover.verus.search.iteration import Cursor
 from lsp_prover.verus.search.loops import Setting
 from lsp_prover.verus.search.normalising import opened
-from lsp_prover.verus.search.ranges import LOWER, UPPER, bounds_on, widest
+from lsp_prover.verus.search.ranges import LOWER, UPPER, bounds_on, is_evident, widest
 from lsp_prover.verus.search.scope import BOOL, is_unsigned
 from lsp_prover.verus.search.simplifying import simplified
 from lsp_prover.verus.search.terms import Choice, Term
@@ -28,6 +28,11 @@ def numeric_guesses(setting: Setting) -> Iterator[Guess]:
             yield from _growth(quantity, turn.counter, setting)
         yield from _plain_bounds(quantity, setting)
     yield from _pairs(setting)
+    # The loop's condition runs before any hint in its body, so only an invariant can make it safe.
+    in_condition = (
+        each for each in turn.events if each.is_safety and setting.loop.header.contains(each.span)
+    )
+    yield from (Guess(each.claim, 1) for each in in_condition if not each.path.conditions)
 
 
 def measures(setting: Setting) -> list[Term]:
@@ -101,7 +106,8 @@ def _cursor_bounds(cursor: Cursor, setting: Setting) -> Iterator[Guess]:
     stride = abs(cursor.step or 1)
     within = _ordered(cursor.term, cursor.stop, way)
     yield Guess(within)
-    yield Guess(s.Binary("||", within, t.equal(cursor.term, start)), 1)
+    if not is_evident(within, setting.scope):
+        yield Guess(s.Binary("||", within, t.equal(cursor.term, start)), 1)
     yield Guess(
         _ordered(cursor.term, t.plus(cursor.stop, way * max(stride - 1, 1)), way),
         stride == 1 and not setting.turn.moves(cursor.stop),

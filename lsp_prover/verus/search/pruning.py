@@ -56,7 +56,10 @@ class Pruner:
                     for start in range(0, len(checks), size):
                         await sweep(query, checks[start : start + size])
                     return
-                if not (failed := checks[0] if answer.gave_up else answer.failed):
+                failed = next(
+                    (each for each in checks if answer.gave_up or each.label == answer.failed), None
+                )
+                if not failed:
                     return
                 undecided.extend(checks if answer.gave_up else ())
                 if owner := self._owner(failed, kept):

@@ -81,7 +81,8 @@ class Query:
 
 @dataclass(frozen=True)
 class Answer:
-    failed: Check | None = None
+    failed: str = ""
+    """The label of a check. Two runs of Verus can give the same query, and then share their answers."""
     gave_up: bool = False
 
 
@@ -122,8 +123,8 @@ class Solver:
                 answer = Answer()
             elif "sat" in reply.split() or "incomplete" in reply:
                 values = await self._send(query, f"(get-value ({' '.join(labels)}))")
-                failed = next((each for each in checks if f"({each.label} true)" in values), None)
-                answer = Answer(failed, gave_up=failed is None)
+                failed = next((each for each in labels if f"({each} true)" in values), "")
+                answer = Answer(failed, gave_up=not failed)
             else:
                 answer = Answer(gave_up=True)
             await self._send(query, "(pop)")

@@ -90,9 +90,8 @@ class Site:
             for form in t.unique([goal.claim, opened(goal.claim, self.scope)])
             for one in _conjuncts(replace(goal, claim=form))
         ]
-        return [
-            each for each in t.unique(found) if each.claim not in (t.TRUE, t.FALSE) and t.is_known(each.claim)
-        ]
+        found = [each for each in t.unique(found) if not is_evident(each.claim, self.scope)]
+        return [each for each in found if each.claim not in (t.TRUE, t.FALSE) and t.is_known(each.claim)]
 
     def text(self, term: Term) -> str:
         return text_of(term, self.scope)
@@ -180,6 +179,12 @@ def _around_loop(
         for each in measures(setting)[:2]
         for path in turn.paths
     ]
+    lacks_measure = loop.kind != "for" and not s.clause_expressions(loop, "decreases")
+    for measure in measures(setting)[:1] if lacks_measure else ():
+        goals += [
+            goal(t.at_most(t.ZERO, path.value(measure)), path.conditions, is_safety=True)
+            for path in turn.paths
+        ]
     yield Site(
         loop.body.span.start + 1,
         turn.scope,
