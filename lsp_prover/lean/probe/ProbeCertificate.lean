@@ -27,6 +27,9 @@ def runOn (goal : MVarId) (text : String) (heartbeats := 8000) : TermElabM (List
 
 /-- On one line, with `_` for each proof. -/
 def inline (term : Expr) : MetaM String := do
+  -- Lean prints a proof that is a bare constant, and the one that `decide +kernel` adds has no lasting name.
+  let term ← Meta.transform term (skipConstInApp := true) fun part => do
+    if ← pure part.isConst <&&> isProof part then return .done (proofOf (← inferType part)) else return .continue
   let options (options : Options) :=
     pp.maxSteps.set (options.setBool `pp.deepTerms true |>.setBool `pp.proofs false |>.setBool `pp.fieldNotation false) 100000
   let text := (← withOptions options (ppExpr term)).pretty 1000000
