@@ -50,6 +50,7 @@ async def build_imports(pool: Pool, path: Path) -> None:
         cwd=project.root,
         background=pool.background,
     )
+    pool.retire(project)
     if finished.code != 0:
         said = finished.stderr.strip()[-2000:]
         raise CannotRun("build-failed", f"Lake cannot build what {path} imports. Fix this first:\n{said}")

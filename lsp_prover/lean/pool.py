@@ -80,6 +80,11 @@ class Pool:
                 self._probes[toolchain] = probe
             return toolchain, probe
 
+    def retire(self, project: Project) -> None:
+        """For after a build. Lean names its imports late, so a worker may not know that it is stale."""
+        for slot in self._slots:
+            slot.document.stuck |= slot.document.project == project
+
     async def close(self) -> None:
         for slot in list(self._slots):
             self._stop(slot, "Lean was shut down.")
