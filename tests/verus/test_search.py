@@ -135,7 +135,7 @@ async def test_a_lemma_from_another_module_is_used_for_every_index(verus, tmp_pa
     verdict = await verus.gate(
         before, before.apply(found.edits), Permit(Change.PROOF, (target,), may_assume=True)
     )
-    assert verdict.assumed_by("Ring::push") == ("lemma_wrap",)
+    assert verdict.assumed_by("Ring::push") == ("crate::ring::index::lemma_wrap",)
 
 
 SUM = """

@@ -56,6 +56,12 @@ class Premises:
     def _barred(self) -> set[str]:
         """Those that lean on the target, which would make a circle, or on one that is to be avoided."""
         barred, definitions = {self.layout.subject.definition.declared.name, *self.avoid}, self._definitions()
+        # One of another file is named by its path.
+        barred |= {
+            each.declared.name
+            for each in definitions
+            if any(name.endswith(f"::{each.declared.name}") for name in self.avoid)
+        }
         calls = {each: set(map(s.callee, s.walk(each.function))) for each in definitions}
         words = {each.rpartition("::")[2] for each in barred}
         while reached := [
