@@ -102,5 +102,9 @@ def _unfoldings(view: View, after: Scope) -> Iterator[Move]:
     ]
     for name in names[:5]:
         yield Move(
-            Tactic("simp", (name,)), 0.15, "unfolding the library's definitions", replace(after, novelty=1)
+            Tactic("simp", (name,)),
+            0.15,
+            "unfolding the library's definitions",
+            replace(after, novelty=1),
+            500,
         )

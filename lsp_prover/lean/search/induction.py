@@ -13,6 +13,7 @@ from lsp_prover.lean.search.terms.definitions import Definition
 from lsp_prover.lean.search.terms.tree import Term
 
 _CONSTRUCTORS = ("List.cons", "List.nil", "Nat.succ", "Nat.zero", "Option.some", "Option.none")
+_INERT = ("Eq", "Ne", "List.cons", "HAppend.hAppend", "Membership.mem", "List.Perm", "List.count")
 _ARITHMETIC = (
     "HAdd.hAdd",
     "HSub.hSub",
@@ -93,7 +94,7 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     eagerness = 0.2 if scope.is_in_loop or "specialise" in scope.spent else 1
     after = replace(scope, spent=scope.spent - {"simp"} | {f"cases {depth}"}, novelty=1)
     for rank, (subject, interest) in enumerate(_subjects(session, view, finite=True).most_common(3)):
-        weight = eagerness * min(0.3, 0.05 * interest) / (1 + rank + depth)
+        weight = eagerness * min(0.8, 0.05 * interest) / (1 + rank + depth)
         yield Move(Tactic(f"cases {subject.data}"), weight, "case splits", after)
     for hypothesis in view.hypotheses:
         if hypothesis.type.head in view.of_kind("predicate"):
@@ -168,6 +169,13 @@ def _subjects(session: Session, view: View, *, finite: bool = False) -> Counter[
                 ):
                     continue
                 is_stuck = position in steering or part.head == "%match"
+                # A function such as `zip` or `take` cannot step until its other argument is known too.
+                if (
+                    finite
+                    and part.head not in _INERT
+                    and any(is_built(view, each) and each.has_type("List") for each in part.args)
+                ):
+                    interest[argument] += 6 * (argument.has_type("List") or part.head.startswith("List."))
                 interest[argument] += 4 if is_stuck else 1 if number or argument.has_type("Nat") else 2
     return interest
 

@@ -116,6 +116,17 @@ def _restricted(setting: Setting, term: Term) -> list[Term]:
             found += [
                 _with_limit(term, limit, position, heads) for heads in (("LT.lt", "LE.le"), ("List.range",))
             ]
+        if term.type == tree.PROP:
+            indices = (
+                each.args[1]
+                for each in parts
+                if each.head.startswith("GetElem") and each.args[1] in setting.inputs
+            )
+            found += [
+                claim("%implies", claim("LT.lt", index, position), term)
+                for index in indices
+                if index.type == NAT
+            ]
         if term.head in ("%forall", "Exists") and term.args[0].type == NAT:
             k, body = tree.opened(term.args[0], setting.taken)
             for guard in (claim("LT.lt", k, position), claim("LE.le", position, k)):
