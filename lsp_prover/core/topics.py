@@ -8,7 +8,7 @@ from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.obligation import Declaration, Obligation, reached
 from lsp_prover.core.positions import LineIndex
 from lsp_prover.core.prose import Topic
-from lsp_prover.core.text import Span, line_start
+from lsp_prover.core.text import Span, line_number, start_of_lines_above
 from lsp_prover.core.verifier import Language
 
 PROSE_SUFFIXES = (".md", ".markdown", ".tex", ".txt")
@@ -38,9 +38,9 @@ def goal_context(text: str, target: Obligation) -> str:
 
 def comment_above(text: str, declaration: Declaration, language: Language) -> str:
     """Its doc comment, with the line comments that stand right above."""
-    start = line_start(text, declaration.span.start)
-    while start and text[line_start(text, start - 1) : start].lstrip().startswith(language.line_comment):
-        start = line_start(text, start - 1)
+    start = start_of_lines_above(
+        text, declaration.span.start, lambda line: line.lstrip().startswith(language.line_comment)
+    )
     lead = text[start : declaration.statement.start].strip()
     return lead if language.line_comment in lead or "/*" in lead else ""
 
@@ -69,7 +69,7 @@ def _latex_statement(path: Path, text: str, offset: int | None) -> Span:
     if len(found) == 1:
         return Span(*found[0].span(2))
     if every:
-        lines = ", ".join(str(text.count("\n", 0, match.start()) + 1) for match in every)
+        lines = ", ".join(str(line_number(text, match.start())) for match in every)
         raise CannotRun("ambiguous", f"{path} states results on lines {lines}. Choose one with --line.")
     body = re.search(r"\\begin\{document\}(.*?)(?:\\end\{document\}|\Z)", text, re.DOTALL)
     return Span(*body.span(1)) if body else Span(0, len(text))

@@ -16,7 +16,7 @@ from lsp_prover.core.candidate import Candidate, Feedback
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.obligation import Obligation, Role
 from lsp_prover.core.positions import LineIndex
-from lsp_prover.core.text import Edit, Snapshot, Span, apply_edits, line_end, line_start
+from lsp_prover.core.text import Edit, Snapshot, Span, apply_edits, line_at, line_start
 from lsp_prover.lean.allow_list import Fact, Policy, open_policy, proof_policy, refusal_in
 from lsp_prover.lean.commands import commands
 from lsp_prover.lean.errors import Crashed, LeanFailure, ProbeFailed, TimedOut
@@ -261,7 +261,7 @@ def _ends_cleanly(text: str) -> bool:
 
 
 def _located(text: str, error: Said) -> str:
-    line = text[line_start(text, error.offset) : line_end(text, error.offset)].strip()
+    line = line_at(text, error.offset).strip()
     message = error.text if len(error.text) <= _LONGEST_MESSAGE else f"{error.text[:_LONGEST_MESSAGE]} …"
     place = "At the end of the proof that begins" if error.text.startswith(_UNSOLVED) else "At"
     return f"{place} `{line[:120]}`:\n{message}"

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 
 from lsp_prover.core.candidate import Candidate, Draft
 from lsp_prover.core.obligation import Declaration, Obligation, Role
-from lsp_prover.core.text import Edit, Snapshot, Span, indentation_at, line_end, line_start
+from lsp_prover.core.text import (
+    Edit,
+    Snapshot,
+    Span,
+    indentation_at,
+    line_end,
+    line_start,
+    start_of_lines_above,
+)
 from lsp_prover.lean.commands import Command, body_index
 from lsp_prover.lean.layout import tactic_starts
 from lsp_prover.lean.scanner import block_of, written_at
@@ -46,19 +54,12 @@ def retract(snapshot: Snapshot, declaration: Declaration) -> Candidate:
 def above(text: str, declaration: Declaration, addition: str) -> Edit:
     """Inserts declarations above one, and above its doc comment, prefixes, comments and `mutual` block."""
     at = block_of(text, declaration).start
-    start = line_start(text, at)
-    if text[start:at].strip(" \ufeff"):
+    if text[line_start(text, at) : at].strip(" \ufeff"):
         return Edit(declaration.path, Span(at, at), f"\n{addition}\n\n")
     indentation = indentation_at(text, at)
-    while start and re.match(r" *--(?!.*-/)", text[line_start(text, start - 1) : start]):
-        start = line_start(text, start - 1)
+    start = start_of_lines_above(text, at, lambda line: re.match(r" *--(?!.*-/)", line))
     start += text.startswith("\ufeff", start)
     return Edit(declaration.path, Span(start, start), textwrap.indent(addition, indentation) + "\n\n")
-
-
-def as_tactics(proof: str) -> str:
-    """The block of tactics in a draft's proof, at the margin."""
-    return _unwrapped(proof, Role.PROOF)[0]
 
 
 def _unwrapped(proof: str, role: Role) -> tuple[str, bool]:

@@ -1,8 +1,6 @@
 """Asks Lean what each placeholder stands for, and what else is wrong with the file."""
 
 import asyncio
-import hashlib
-import json
 import re
 from bisect import bisect_left
 from collections import OrderedDict
@@ -14,6 +12,7 @@ from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.obligation import Obligation, Problem, Role, Survey
 from lsp_prover.core.text import Span, line_number
+from lsp_prover.lean.digests import digest
 from lsp_prover.lean.errors import Crashed, NotReached, ProbeFailed, TimedOut
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import project_of
@@ -103,7 +102,7 @@ async def _described(document: Document, hole: Obligation, deadline: Deadline) -
     if role is Role.CODE and hole.role is Role.SPECIFICATION:
         role = Role.SPECIFICATION
     shown = "\n\n".join(dict.fromkeys(goal["goal"] for goal in goals))
-    fingerprint = _digest([goal["meaning"] for goal in goals])
+    fingerprint = digest(*(goal["meaning"] for goal in goals))
     return replace(hole, role=role, summary=SUMMARIES[role], goal=shown, fingerprint=fingerprint)
 
 
@@ -111,7 +110,7 @@ async def _described_without_probe(
     document: Document, hole: Obligation, deadline: Deadline
 ) -> Obligation | None:
     goal = await document.plain_goal(hole.span.start, deadline)
-    return replace(hole, goal=goal, fingerprint=_digest(goal.split())) if goal else None
+    return replace(hole, goal=goal, fingerprint=digest(*goal.split())) if goal else None
 
 
 def _is_swallowed(errors: Sequence[Message], hole: Obligation) -> bool:
@@ -139,7 +138,3 @@ def _hidden_sorries(
 def _any_within(messages: Sequence[Message], span: Span) -> bool:
     at = bisect_left(messages, span.start, key=lambda message: message.span.start)
     return at < len(messages) and messages[at].span.start <= span.end
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]

@@ -17,7 +17,6 @@ from lsp_prover.lean.tokens import CLOSING, NAME, OPENING, read_tokens
 from lsp_prover.lean.worker import Document
 
 _MOST_RESULTS = 15
-_LONGEST_ANSWER = 6000
 
 
 async def query(
@@ -42,11 +41,7 @@ async def query(
                     answer = await library.cite(asked, question.signature.strip())
     except LeanFailure as failure:
         answer = Answer(False, explained(failure))
-    return (
-        answer
-        if len(answer.text) <= _LONGEST_ANSWER
-        else Answer(answer.found, f"{answer.text[:_LONGEST_ANSWER]} …")
-    )
+    return answer.clipped()
 
 
 class _Library:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lsp_prover.core.candidate import Candidate, Change, Feedback, Permit
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.obligation import Obligation, Role
-from lsp_prover.core.text import Snapshot, line_end, line_number, line_start
+from lsp_prover.core.text import Snapshot, line_at, line_number
 from lsp_prover.verus import scanner
 from lsp_prover.verus.gate import syntactic_fault
 from lsp_prover.verus.obligations import obligation_of
@@ -63,8 +63,7 @@ def _feedback(snapshot: Snapshot, target: Obligation, candidate: Candidate, repo
     left += [hole for hole in scanner.scan(path, text) if hole.declaration.name in own]
 
     def at(offset: int) -> str:
-        line = text[line_start(text, offset) : line_end(text, offset)]
-        return f"line {line_number(text, offset)}: {line.strip()}"
+        return f"line {line_number(text, offset)}: {line_at(text, offset).strip()}"
 
     # A fault elsewhere matters only if it kept Verus from checking this.
     problems = [

@@ -8,11 +8,17 @@ from pathlib import Path
 from lsp_prover.core.candidate import Candidate, Draft
 from lsp_prover.core.drift import Drift
 from lsp_prover.core.obligation import Declaration, Obligation
-from lsp_prover.core.text import Edit, Snapshot, Span, apply_edits, indentation_at, line_start
+from lsp_prover.core.text import (
+    Edit,
+    Snapshot,
+    Span,
+    apply_edits,
+    indentation_at,
+    line_start,
+    start_of_lines_above,
+)
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.scanner import function_named
-
-_STEP = "    "
 
 
 def compose(snapshot: Snapshot, target: Obligation, draft: Draft) -> Candidate:
@@ -36,7 +42,7 @@ def retract(snapshot: Snapshot, declaration: Declaration) -> Candidate:
     function = function_named(text, declaration.name).item
     if function.mode != "proof" or function.body is None:
         return Candidate(())
-    body = _indented(f"{{\n{_STEP}admit();\n}}", text, function)
+    body = _indented(f"{{\n{s.STEP}admit();\n}}", text, function)
     return Candidate((Edit(declaration.path, function.body.span, body.lstrip()),), "admit()")
 
 
@@ -47,11 +53,9 @@ def above(path: Path, text: str, function: s.Declared[s.Function], addition: str
     if not any(parent.kind == "verus" for parent in outer):
         addition = f"verus! {{\n\n{addition}\n\n}} // verus!"
     at = anchor.span.start
-    start = line_start(text, at)
-    if text[start:at].strip():
+    if text[line_start(text, at) : at].strip():
         return Edit(path, Span(at, at), f"\n{addition}\n\n")
-    while start and text[line_start(text, start - 1) : start].lstrip().startswith("// "):
-        start = line_start(text, start - 1)
+    start = start_of_lines_above(text, at, lambda line: line.lstrip().startswith("// "))
     return Edit(path, Span(start, start), _indented(addition, text, anchor) + "\n\n")
 
 
@@ -109,7 +113,7 @@ def _indented(block: str, text: str, item: s.Item) -> str:
 
     def indent(line: str) -> str:
         if uses_tabs:
-            line = re.sub(f"^(?:{_STEP})+", lambda steps: "\t" * (len(steps[0]) // len(_STEP)), line)
+            line = re.sub(f"^(?:{s.STEP})+", lambda steps: "\t" * (len(steps[0]) // len(s.STEP)), line)
         return line and margin + line
 
     return _each_line(block, indent)

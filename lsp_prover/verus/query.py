@@ -14,7 +14,6 @@ from lsp_prover.verus.runner import Runner
 from lsp_prover.verus.testing import evaluate
 
 _MOST_RESULTS = 12
-_LONGEST_ANSWER = 6000
 _EQUALITIES = ("==", "===", "=~=", "=~~=", "<==>")
 _MIRRORED = {">": "<", ">=": "<="}
 
@@ -47,12 +46,7 @@ async def query(runner: Runner, snapshot: Snapshot, target: Obligation, question
             found = fitting
         return Answer(True, _listed(found))
 
-    given = await asyncio.to_thread(answer)
-    return (
-        given
-        if len(given.text) <= _LONGEST_ANSWER
-        else Answer(given.found, f"{given.text[:_LONGEST_ANSWER]} …")
-    )
+    return (await asyncio.to_thread(answer)).clipped()
 
 
 def _search(index: Sequence[Lemma], asked: str) -> Answer:

@@ -89,9 +89,8 @@ class Runner:
                         self._remembered.move_to_end(digest)
                         return self._remembered[digest]
                     async with self._slots:
-                        waiting.reschedule(
-                            None
-                        )  # From here the process minds the deadline, and keeps its output.
+                        # From here the process minds the deadline, and keeps its output.
+                        waiting.reschedule(None)
                         finished = await invocation.invoke(
                             planned, self.settings.verus, deadline, background=self.background
                         )

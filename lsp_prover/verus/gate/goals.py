@@ -115,8 +115,7 @@ def _places_written(node: s.Node) -> Iterator[tuple[s.Expression, bool]]:
             if isinstance(node, s.MethodCall) and node.method.startswith(("tracked_", "borrow_mut")):
                 yield node.receiver, True
             elif s.callee(node) not in ("old", "final"):
-                places = (node.receiver, *arguments) if isinstance(node, s.MethodCall) else arguments
-                yield from ((each, False) for each in places if isinstance(each, s.Name))
+                yield from ((each, False) for each in s.arguments_of(node) if isinstance(each, s.Name))
 
 
 def _may_be_borrowed(binder: s.Node) -> bool:

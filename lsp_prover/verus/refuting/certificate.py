@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsp_prover.core.deadline import Deadline
-from lsp_prover.core.text import Edit, Snapshot, line_end, line_start
+from lsp_prover.core.text import Edit, Snapshot, line_at
 from lsp_prover.verus import compose, scanner
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.refuting.copies import SUFFIX, Run, copy_of, with_names
@@ -229,11 +229,7 @@ def _without_faulty_hints(
 ) -> Certificate:
     """Every `assert` and `reveal` is only a hint, and stands on a line of its own."""
     places = [(each.path, each.span.start) for report in reports.values() for each in report.faults]
-    lines = {
-        after[path][line_start(after[path], at) : line_end(after[path], at)].strip()
-        for path, at in places
-        if path in reports
-    }
+    lines = {line_at(after[path], at).strip() for path, at in places if path in reports}
     faulty = {
         line
         for line in lines
@@ -260,7 +256,7 @@ def _laid_out(text: str) -> str:
             in_clause = is_keyword or (in_clause and token != "{")
             ends = before in (";", "{", ",") or (before == "}" and token not in ("else", ";", ",", ".", ")"))
             if ends or is_keyword or token == "}" or (before == "]" and token in ("fn", "proof")):
-                gap = "\n" + "    " * (depth + 2 * in_clause - is_keyword)
+                gap = "\n" + s.STEP * (depth + 2 * in_clause - is_keyword)
         enclosed += (token in ("(", "[")) - (token in (")", "]"))
         pieces += [gap if at else "", text[start : tokens.ends[at]]]
         done = tokens.ends[at]

@@ -86,7 +86,7 @@ def _result_name(callee: Definition) -> str:
 def _edits(text: str, callee: Definition, clauses: Sequence[s.Expression]) -> tuple[Edit, ...]:
     function, edits = callee.declared.item, []
     margin = indentation_at(text, function.header.start)
-    step = "\t" if "\n\t" in function.span.of(text) else "    "
+    step = "\t" if "\n\t" in function.span.of(text) else s.STEP
 
     def insert(at: int, addition: str) -> None:
         edits.append(Edit(callee.path, Span(at, at), addition))

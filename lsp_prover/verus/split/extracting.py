@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.probing import is_linear, unmarked
-from lsp_prover.verus.search.scope import SOME_INTEGER, UNKNOWN, Scope
+from lsp_prover.verus.search.scope import BITWISE, SOME_INTEGER, UNKNOWN, Scope
 from lsp_prover.verus.split.parts import Part
-from lsp_prover.verus.split.sites import STEP, Site
+from lsp_prover.verus.split.sites import Site
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,16 @@ def lemma_for(site: Site, part: Part, facts: list[s.Expression], name: str, purp
         passed.append(s.show(argument))
     *known, claim = map(s.show, s.substitute(statement, {"self": s.Name(this)}).elements)
     clauses = [
-        *(["requires", *(f"{STEP}{each}," for each in known)] if known else []),
+        *(["requires", *(f"{s.STEP}{each}," for each in known)] if known else []),
         "ensures",
-        f"{STEP}{claim},",
+        f"{s.STEP}{claim},",
     ]
     rest = f"({', '.join(parameters)})"
     generics, where = _generics(site, " ".join([rest, *clauses]))
     comment = textwrap.wrap(
         f"{purpose} {_idea(part.claim, scope)}", 92, initial_indent="/// ", subsequent_indent="/// "
     )
-    lines = [f"proof fn {name}{generics}{rest}{where}", *(STEP + each for each in clauses), "{", "}"]
+    lines = [f"proof fn {name}{generics}{rest}{where}", *(s.STEP + each for each in clauses), "{", "}"]
     source = "\n".join(lines)
     if (owner := home.declared.owner) and owner.type:
         source = re.sub(r"\bSelf::", f"{owner.type.text.replace('<', '::<', 1)}::", source)
@@ -100,7 +100,7 @@ def _idea(claim: s.Expression, scope: Scope) -> str:
         return f"Idea: induction, following the recursion of `{recursive[0]}`."
     if opaque := [each.function.name for each in definitions if each.is_opaque]:
         return f"Idea: reveal `{opaque[0]}`."
-    if any(each.operator in ("&", "|", "^", "<<", ">>") for each in s.find(claim, s.Binary)):
+    if any(each.operator in BITWISE for each in s.find(claim, s.Binary)):
         return "Idea: `by (bit_vector)`."
     if operators & {"*", "/", "%"}:
         return "Idea: `by (nonlinear_arith)`, or a lemma of `vstd::arithmetic`."

@@ -109,7 +109,7 @@ def _places_set(node: s.Node, site: Site) -> list[s.Expression]:
         return [place]
     if not isinstance(node, s.Call | s.MethodCall) or s.callee(node) in _READERS:
         return []
-    arguments = (node.receiver, *node.arguments) if isinstance(node, s.MethodCall) else node.arguments
+    arguments = s.arguments_of(node)
     if definition := site.scope.definition_of(node):
         pairs = zip(definition.function.parameters, arguments, strict=False)
         return [value for each, value in pairs if each.type and each.type.head == "&mut"]

@@ -106,7 +106,7 @@ def _given(premise: s.Expression, is_case: bool = False) -> Frame:
 def _pieces(claim: s.Expression, scope: Scope) -> Iterator[tuple[Frame, s.Expression]]:
     match claim:
         case s.Quantifier("forall", parameters, body, attributes):
-            guarded = isinstance(body, s.Binary) and body.operator == "==>" and not _binds(body.left)
+            guarded = isinstance(body, s.Binary) and body.operator == "==>" and not s.binds(body.left)
             premise, inner = (
                 (body.left, body.right) if isinstance(body, s.Binary) and guarded else (None, body)
             )
@@ -114,7 +114,7 @@ def _pieces(claim: s.Expression, scope: Scope) -> Iterator[tuple[Frame, s.Expres
                 " }"
             )
             yield Frame(opening, parameters, premise and unmarked(premise)), inner
-        case s.Binary("==>", premise, inner) | s.Binary("<==", inner, premise) if not _binds(premise):
+        case s.Binary("==>", premise, inner) | s.Binary("<==", inner, premise) if not s.binds(premise):
             yield _given(premise), inner
         case s.Binary("<==>", left, right):
             yield from ((_given(left), right), (_given(right), left))
@@ -167,7 +167,3 @@ def _value_of(node: s.Expression) -> s.Expression:
             return node
         value = instance(value, {let.pattern.text: let.value}, {})
     return value
-
-
-def _binds(premise: s.Expression) -> bool:
-    return isinstance(premise, s.Matches) and premise.binds

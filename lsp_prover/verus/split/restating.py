@@ -9,11 +9,9 @@ from lsp_prover.core.text import Span
 from lsp_prover.verus import scanner
 from lsp_prover.verus import syntax as s
 from lsp_prover.verus.report import Failure, Kind
-from lsp_prover.verus.search.scope import bare, is_machine_integer
+from lsp_prover.verus.search.scope import ARITHMETIC, bare, is_machine_integer
 from lsp_prover.verus.search.subject import executable_type
 from lsp_prover.verus.split.sites import Home, Site, site_at_end, site_before
-
-_ARITHMETIC = ("+", "-", "*", "/", "%")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def instance(
     def cast(argument: s.Expression) -> s.Expression:
         name = argument.text if isinstance(argument, s.Name) else ""
         value, type_ = values.get(name), types.get(name)
-        is_widened = isinstance(value, s.Binary) and value.operator in _ARITHMETIC
+        is_widened = isinstance(value, s.Binary) and value.operator in ARITHMETIC
         return (
             s.Cast(argument, type_)
             if is_widened and type_ and type_.head in s.PRIMITIVES - {"int"}
@@ -86,7 +84,7 @@ def at_call(
     claim: s.Expression, callee: s.Function, call: s.Call | s.MethodCall, now: str = "old"
 ) -> s.Expression:
     """A clause of the callee in the caller's terms. `now` is which of `old` and `final` is the present."""
-    arguments = (call.receiver, *call.arguments) if isinstance(call, s.MethodCall) else call.arguments
+    arguments = s.arguments_of(call)
     values = {
         each.name: value for each, value in zip(callee.parameters, arguments, strict=False) if each.name
     }

@@ -12,8 +12,6 @@ from lsp_prover.verus.search.scope import Scope
 from lsp_prover.verus.search.subject import Subject
 from lsp_prover.verus.search.theory import Definition, theory_of
 
-STEP = "    "
-
 
 @dataclass(frozen=True, eq=False)
 class Home:
@@ -68,10 +66,10 @@ class Site:
         return path[: next((at for at, node in enumerate(path) if node is self.holder), len(path)) + 1]
 
     def edits(self, lines: list[str]) -> list[Edit]:
-        """`lines` are statements of a proof, indented by `STEP`."""
+        """`lines` are statements of a proof, indented by `s.STEP`."""
         text, path, at = self.home.text, self.home.path, self.offset
-        lines, step = self._as_proof(lines), "\t" if "\n\t" in self.home.function.span.of(text) else STEP
-        lines = [step * ((len(line) - len(line.lstrip())) // len(STEP)) + line.lstrip() for line in lines]
+        lines, step = self._as_proof(lines), "\t" if "\n\t" in self.home.function.span.of(text) else s.STEP
+        lines = [step * ((len(line) - len(line.lstrip())) // len(s.STEP)) + line.lstrip() for line in lines]
         margin = indentation_at(text, at)
         if isinstance(self.holder, s.Arm):
             at = text.rindex("=>", self.holder.span.start, at) + len("=>")
@@ -109,7 +107,7 @@ class Site:
 
 
 def indented(lines: list[str]) -> list[str]:
-    return [STEP + line for line in lines]
+    return [s.STEP + line for line in lines]
 
 
 def site_before(home: Home, span: Span) -> Site | None:

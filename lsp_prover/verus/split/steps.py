@@ -10,7 +10,7 @@ from lsp_prover.verus.search.scope import bare
 from lsp_prover.verus.search.theory import Definition
 from lsp_prover.verus.split.parts import assertion
 from lsp_prover.verus.split.restating import Goal, brief, ends_of, moved_up
-from lsp_prover.verus.split.sites import STEP, Site, indented, site_at_end
+from lsp_prover.verus.split.sites import Site, indented, site_at_end
 
 _MOST_VARIANTS = 12
 _LIBRARY_VARIANTS = {"Option": ["Some(_)", "None"], "Result": ["Ok(_)", "Err(_)"]}
@@ -123,12 +123,12 @@ def _induction(goal: Goal) -> Iterator[Candidate]:
             )
         arguments = ", ".join(smaller if each is parameter else each.name for each in function.parameters)
         call = f"{'Self::' if home.declared.owner else ''}{function.name}({arguments});"
-        edits = site.edits([f"if {measure} > 0 {{", STEP + call, "}"])
+        edits = site.edits([f"if {measure} > 0 {{", s.STEP + call, "}"])
         if not s.clause_expressions(function, "decreases"):
             end, margin = (
                 function.header.end,
                 indentation_at(home.text, function.clauses[-1].span.start if function.clauses else 0),
             )
             comma = "" if home.text[end - 1] == "," or not function.clauses else ","
-            edits.append(Edit(home.path, Span(end, end), f"{comma}\n{margin or STEP}decreases {measure},"))
+            edits.append(Edit(home.path, Span(end, end), f"{comma}\n{margin or s.STEP}decreases {measure},"))
         yield Candidate(tuple(edits), f"Start an induction on {name}")

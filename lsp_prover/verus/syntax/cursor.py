@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from lsp_prover.core.errors import CannotRun
 from lsp_prover.core.limits import MAX_NESTING
-from lsp_prover.core.text import Span
+from lsp_prover.core.text import Span, line_number
 from lsp_prover.verus.syntax.nodes import Pattern, Type
 from lsp_prover.verus.syntax.tokens import (
     CLOSER,
@@ -132,7 +132,7 @@ class Cursor:
     def descend(self, levels: int = 1) -> None:
         self.depth += levels
         if self.depth > MAX_DEPTH:
-            line = self.source.count("\n", 0, self.end()) + 1
+            line = line_number(self.source, self.end())
             raise CannotRun(
                 "too-deep", f"Line {line} is nested more than {MAX_NESTING} deep. Give its parts names."
             )

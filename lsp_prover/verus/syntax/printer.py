@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from lsp_prover.verus.syntax import nodes as n
+from lsp_prover.verus.syntax.logic import binds
 from lsp_prover.verus.syntax.precedence import BINARY, Level
 from lsp_prover.verus.syntax.tokens import CLOSER, join_tokens
 from lsp_prover.verus.syntax.trees import bound_names
@@ -232,7 +233,7 @@ def _bare(node: n.Expression, follower: str, exposed: bool) -> str:
             return text
         case n.Binary(operator, left, right) | n.Assign(operator, left, right):
             level = BINARY[operator]
-            to_right = level in (Level.IMPLY, Level.ASSIGN) or (isinstance(left, n.Matches) and left.binds)
+            to_right = level in (Level.IMPLY, Level.ASSIGN) or binds(left)
             to_left = not to_right and level not in (Level.COMPARE, Level.IFF)
             first = before(left, level + (not to_left), operator)
             return f"{first} {operator} {last(right, level + (not to_right))}"

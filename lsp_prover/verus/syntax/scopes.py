@@ -7,6 +7,7 @@ from typing import Generic, TypeVar, cast
 
 from lsp_prover.core.text import Span
 from lsp_prover.verus.syntax import nodes as n
+from lsp_prover.verus.syntax.logic import binds
 from lsp_prover.verus.syntax.printer import show
 from lsp_prover.verus.syntax.tokens import RUST_KEYWORDS, is_word, tokenize
 from lsp_prover.verus.syntax.trees import N, bound_names, map_children, rewrite, walk
@@ -248,7 +249,7 @@ class _Scoping(Generic[S]):
                 value = self._in(condition.value, scope)
                 pattern, scope = self.bind(condition.pattern, scope, condition)
                 return replace(condition, pattern=pattern, value=value), scope
-            case n.Binary("&&", left, right) if not (isinstance(left, n.Matches) and left.binds):
+            case n.Binary("&&", left, right) if not binds(left):
                 left, scope = self._condition(left, scope)
                 right, scope = self._condition(right, scope)
                 return replace(condition, left=left, right=right), scope

@@ -109,7 +109,7 @@ def user_callee(call: s.Expression, state: State) -> tuple[Definition, tuple[s.E
         case s.Call(s.Name(path), arguments) if path not in state.variables:
             found = program.function(path, state.scope.definition)
         case s.MethodCall(receiver) | s.Postfix("@", receiver):
-            arguments = (receiver, *getattr(call, "arguments", ()))
+            arguments = s.arguments_of(call)
             found = program.method(
                 getattr(state.value(receiver), "type", "?"), getattr(call, "method", "view")
             )
@@ -279,7 +279,7 @@ def _view(node: s.Postfix, scope: Scope) -> Compiled:
 
 @compile_node.register
 def _method(node: s.MethodCall, scope: Scope) -> Compiled:
-    machine, name, operands = scope.machine, node.method, (node.receiver, *node.arguments)
+    machine, name, operands = scope.machine, node.method, s.arguments_of(node)
     receiver, type_ = compile_node(node.receiver, scope)
     if callee := machine.program.method(type_.known.head, name):
         return _user_call(node, callee, operands, scope)
