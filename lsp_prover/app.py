@@ -1,8 +1,10 @@
 """The one place that reads settings and builds verifiers from them."""
 
 import asyncio
+import contextlib
 import copy
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -39,7 +41,12 @@ class App:
         self._settings.clear()
 
     def settings(self, path: Path | None = None) -> Settings:
-        root = self._verifier(path.suffix, self.settings()).root(path) if path else None
+        root = None
+        if path:
+            verifier = self._verifier(path.suffix, self.settings())
+            # A broken manifest is reported when the verifier needs it, which for ordinary Rust is never.
+            with contextlib.suppress(CannotRun):
+                root = verifier.root(path)
         if root not in self._settings:
             project = _only_project_settings(root / PROJECT_FILE, self._warn) if root else {}
             layers = [_read(config_folder() / "config.toml", self._warn), project, self._overrides]
@@ -61,9 +68,12 @@ class App:
             return False
         import pathspec  # Slow to import, and seldom needed.
 
-        return pathspec.GitIgnoreSpec.from_lines(patterns).match_file(
-            os.path.relpath(path, verifier.root(path))
-        )
+        try:
+            spec = pathspec.GitIgnoreSpec.from_lines(patterns)
+        except (ValueError, re.error) as error:
+            self._warn(f"The setting `exclude` is not used. {error}.")
+            return False
+        return spec.match_file(os.path.relpath(path, verifier.root(path)))
 
     async def close(self, *, only_background: bool = False) -> None:
         chosen = [v for (_, background, _), v in self._verifiers.items() if background or not only_background]
@@ -87,7 +97,12 @@ def source_files(folder: Path, endings: tuple[str, ...] = SUFFIXES) -> Iterator[
         folders[:] = sorted(
             f for f in folders if f[0] != "." and not Path(parent, f, "CACHEDIR.TAG").exists()
         )
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith(endings))
+        # Emacs's locks and macOS's resource forks take the name of the file that they stand beside.
+        yield from (
+            Path(parent, name)
+            for name in sorted(names)
+            if name.endswith(endings) and not name.startswith((".#", "._"))
+        )
 
 
 def _build(suffix: str, settings: Settings, background: bool) -> Verifier:

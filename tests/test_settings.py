@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_prover.app import App
+from lsp_prover.app import App, source_files
 
 
 @pytest.fixture
@@ -55,3 +55,21 @@ def test_a_file_saved_on_windows_reads_the_same(load):
 
 def test_a_file_that_is_not_toml_is_named(load):
     assert "config.toml" in load(own="jobs = ")[2]
+
+
+@pytest.mark.parametrize("pattern", ["!", "[z-a]"])
+def test_a_bad_exclude_pattern_is_warned_of_and_excludes_nothing(load, user, pattern):
+    warnings = []
+    assert not App({"exclude": [pattern]}, warnings.append).is_excluded(user.write("A.lean", ""))
+    assert "`exclude`" in warnings[0]
+
+
+def test_a_broken_manifest_does_not_disturb_ordinary_rust(load, user):
+    user.write("Cargo.toml", "[package")
+    assert not load()[0].is_excluded(user.write("src/main.rs", "fn main() {}"))
+
+
+def test_an_editors_lock_file_is_no_source(user):
+    path = user.write("A.lean", "")
+    (user.folder / ".#A.lean").symlink_to("someone@somewhere.1")
+    assert list(source_files(user.folder)) == [path]

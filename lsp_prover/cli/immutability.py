@@ -60,7 +60,8 @@ async def audit_files(command: Command, paths: Sequence[Path], against: str | No
             return frozen[path].meanings if path in frozen else ()
 
         await _audit(command, sources, earlier, baseline, complete)
-    elif Path(against).is_file():
+    # A commit goes first, or the change under audit could bring its own baseline in a file named `main`.
+    elif Path(against).is_file() and not await audit.is_commit(against, given[0]):
         if len(paths) != 1 or paths[0].is_dir():
             raise CannotRun("usage", f"{against} is one file, so it can be compared with only one file.")
         text = read_source(Path(against))

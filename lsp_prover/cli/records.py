@@ -35,6 +35,8 @@ async def resume_run(command: Command, run_id: str) -> None:
         await resume_sketch(command, run)
         return
     files, ledger = Files(run.snapshot.files, write=command.write), Ledger(command)
+    # A run begins with one project's files, and a folder can hold many.
+    files.include(run.crew.record.history.latest.files)
     try:
         await resume(run, command.app.verifier, files, ledger.note)
     finally:

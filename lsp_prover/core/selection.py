@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lsp_prover.core.obligation import Declaration, Obligation
-from lsp_prover.core.positions import LineIndex
-from lsp_prover.core.text import Snapshot, Span, line_end, line_start
+from lsp_prover.core.text import Snapshot, Span, line_end, line_number, line_start
 from lsp_prover.core.verifier import Language
 
 IGNORE_MARK = "lsp-prover: ignore"
@@ -44,10 +43,7 @@ class Selection:
         )
 
     def _on_line(self, text: str, span: Span) -> bool:
-        if self.line is None:
-            return True
-        index = LineIndex(text)
-        return index.position(span.start)[0] < self.line <= index.position(span.end)[0] + 1
+        return self.line is None or line_number(text, span.start) <= self.line <= line_number(text, span.end)
 
 
 def is_deliberate(snapshot: Snapshot, obligation: Obligation, language: Language) -> bool:

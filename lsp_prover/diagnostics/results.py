@@ -1,15 +1,19 @@
 """Words for obligations and for what became of them."""
 
 import difflib
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from lsp_prover.core.candidate import Candidate, Change
 from lsp_prover.core.obligation import Obligation, Problem
 from lsp_prover.core.outcome import Cause, Counterexample, Diagnosis, Finding, Outcome, Scope, Status, Subject
-from lsp_prover.core.text import Snapshot
+from lsp_prover.core.text import Edit, Snapshot, apply_edits, line_end, line_start
 from lsp_prover.diagnostics.notice import Notice, Section, Severity, abridged
 
+_CONTEXT_LINES = 3
+_HUNK = re.compile(r"^@@ -(\d+)(,\d+|) \+(\d+)", re.MULTILINE)
 _FALSE = {
     Subject.STATEMENT: "This statement is false",
     Subject.STEP: "This step is false",
@@ -81,8 +85,11 @@ def tally(counts: Counter[str]) -> str:
 
 
 def diff_of(before: Snapshot, candidate: Candidate) -> str:
-    after = before.apply(candidate.edits)
-    return "".join(unified_diff(path.name, before[path], after[path]) for path in after.files)
+    return "".join(
+        _diff_around(path.name, text, edits)
+        for path, text in before.files.items()
+        if (edits := [edit for edit in candidate.edits if edit.path == path])
+    )
 
 
 def assumption_notice(lemmas: Iterable[str]) -> Notice:
@@ -108,6 +115,18 @@ def unified_diff(name: str, before: str, after: str) -> str:
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
     )
+
+
+def _diff_around(name: str, text: str, edits: Sequence[Edit]) -> str:
+    """Reads only the lines near the edits, since a long file can have a proof on offer for every hole."""
+    start = line_start(text, min(edit.span.start for edit in edits))
+    end = line_end(text, max(edit.span.end for edit in edits)) + 1
+    for _ in range(_CONTEXT_LINES):
+        start, end = line_start(text, max(0, start - 1)), line_end(text, end) + 1
+    near, above = text[start:end], text.count("\n", 0, start)
+    after = apply_edits(near, (replace(edit, span=edit.span.shifted(-start)) for edit in edits))
+    diff = unified_diff(name, near, after)
+    return _HUNK.sub(lambda hunk: f"@@ -{int(hunk[1]) + above}{hunk[2]} +{int(hunk[3]) + above}", diff)
 
 
 def _lines(text: str) -> list[str]:

@@ -120,8 +120,18 @@ async def resume(
 
     async with aclosing(resume_with_agents(run, verifier_for)) as outcomes:
         async for outcome in outcomes:
-            lander = Lander(verifier_for(outcome.target.path), destination)
-            on_result(await deliver_if_finished(lander, outcome.target, outcome))
+            verifier = verifier_for(outcome.target.path)
+            if not await _is_done_with(verifier, outcome, destination.snapshot()):
+                on_result(await deliver_if_finished(Lander(verifier, destination), outcome.target, outcome))
+
+
+async def _is_done_with(verifier: Verifier, outcome: Outcome, live: Snapshot) -> bool:
+    """A resumed run gives its finished proofs again, and they may have gone in the first time."""
+    path, name = outcome.target.path, outcome.target.declaration.name
+    if outcome.status is not Status.PROVED or outcome.assumes or path not in live.files:
+        return False
+    survey = await verifier.obligations(live, path)
+    return not survey.problems and all(hole.declaration.name != name for hole in survey.obligations)
 
 
 async def _refutation(job: Job, verifier: Verifier, snapshot: Snapshot, target: Obligation) -> Outcome:

@@ -29,6 +29,8 @@ class Commit:
     copy: Path
     changed: frozenset[Path]
     """The files of the work tree that differ from it, with those added and deleted."""
+    tracked: frozenset[Path]
+    """Those of them that are staged or committed, which no `.gitignore` can hide."""
 
     def then(self, path: Path) -> Path:
         return self.copy / path.relative_to(self.repository)
@@ -62,21 +64,26 @@ async def meanings_at(verifier: Verifier, commit: Commit, path: Path) -> list[Me
 def changed_build_files(verifier: Verifier, commit: Commit, path: Path, also: Sequence[str]) -> list[Path]:
     """They can swap a dependency or switch a check off, which no comparison of meanings would show."""
     names, root = {*verifier.language.build_files, *also}, verifier.root(path)
-    return sorted(
+    # Nobody commits the build tool's own folder, except to plant a dependency or compiled code in it.
+    private = {root / Path(folder).parts[0] for folder in verifier.language.dependency_folders}
+    return [folder for folder in private if any(o.is_relative_to(folder) for o in commit.tracked)] + [
         other
         for other in commit.changed
         if other.name in names and (other.is_relative_to(root) or path.is_relative_to(other.parent))
-    )
+    ]
+
+
+async def is_commit(ref: str, near: Path) -> bool:
+    try:
+        await _commit_named(ref, near)
+    except CannotRun:
+        return False
+    return True
 
 
 @asynccontextmanager
 async def unpacked(ref: str, near: Path) -> AsyncIterator[Commit]:
-    folder = next(parent for parent in (near, *near.parents) if parent.is_dir())
-    unknown = f"{ref} is neither a file nor a git commit of {folder}"
-    repository = Path((await _git(folder, unknown, "rev-parse", "--show-toplevel")).rstrip("\n")).resolve()
-    name = (
-        await _git(folder, unknown, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    ).strip()
+    repository, name = await _commit_named(ref, near)
     home = cache_folder() / "commits" / hashlib.sha256(bytes(repository)).hexdigest()[:16]
     home.parent.mkdir(parents=True, exist_ok=True)
     async with AsyncFileLock(home.with_suffix(".lock")):
@@ -91,11 +98,22 @@ async def unpacked(ref: str, near: Path) -> AsyncIterator[Commit]:
             listed += await _git(
                 repository, failed, "ls-files", "--others", "--exclude-standard", "-z", index=index
             )
-            yield Commit(
-                repository, copy, frozenset(repository / name for name in listed.split("\0") if name)
+            staged = await _git(repository, failed, "diff-index", "--cached", "--name-only", "-z", name)
+            changed, tracked = (
+                frozenset(repository / file for file in files.split("\0") if file)
+                for files in (listed + staged, staged)
             )
+            yield Commit(repository, copy, changed, tracked)
         finally:
             shutil.rmtree(home, ignore_errors=True)
+
+
+async def _commit_named(ref: str, near: Path) -> tuple[Path, str]:
+    folder = next(parent for parent in (near, *near.parents) if parent.is_dir())
+    unknown = f"{ref} is neither a file nor a git commit of {folder}"
+    repository = Path((await _git(folder, unknown, "rev-parse", "--show-toplevel")).rstrip("\n")).resolve()
+    name = await _git(folder, unknown, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    return repository, name.strip()
 
 
 async def _git(folder: Path, failure: str, *arguments: str, index: Path | None = None) -> str:

@@ -115,7 +115,8 @@ class _Ladder:
                 )
             self._on_result(Result(member, replace(outcome, seconds=result.outcome.seconds)))
         settled = result.outcome.candidate or any(map(_is_confirmed, refutations.values()))
-        return None if settled else result.outcome.diagnosis
+        # A hole that an error hides from the verifier has no goal, so no model could close it.
+        return None if settled or not target.fingerprint else result.outcome.diagnosis
 
     async def ask_agents(self, still_open: list[tuple[list[Obligation], Diagnosis]]) -> None:
         from lsp_prover.runs.run import prove_with_agents

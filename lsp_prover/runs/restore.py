@@ -65,6 +65,9 @@ async def restoration(
     else:
         message = f"{name} changed through another file. Restore that file, or accept the new meaning."
         raise CannotRun("changed-elsewhere", message)
+    if chosen is ranked:
+        # Going all the way back also clears the errors of unfinished work, which is no reason to undo that.
+        errors = max(errors, len((await verifier.obligations(snapshot, path)).problems))
     size = len(chosen) // 2
     while size:
         for end in range(len(chosen), 0, -size):

@@ -53,8 +53,8 @@ class Background:
         if not document.handled or document.is_excluded:
             return
         verifier = session.app.verifier(document.path, background=True)
-        root = verifier.root(document.path)
         try:
+            root = verifier.root(document.path)
             frozen = await checking.frozen_state(document, verifier)
             if not (frozen or view.items or document.differences or not verifier.language.scan_is_complete):
                 return

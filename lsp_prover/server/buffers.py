@@ -39,7 +39,9 @@ class Buffers:
 
     async def apply(self, before: Snapshot, outcomes: Sequence[Outcome]) -> Delivery:
         edits = edits_of(outcomes)
-        if self.snapshot() == before and not await self._is_approved(before, outcomes, edits):
+        if self.snapshot() != before:
+            return Delivery.STALE
+        if not await self._is_approved(before, outcomes, edits):
             return Delivery.DECLINED
         return await self.edit(before, edits)
 

@@ -32,7 +32,7 @@ def start(
     ids = frozenset(item.id for item in items)
     for other in session.jobs.values():
         if other.document is document and (ids & other.items or (not ids and other.job.title == title)):
-            raise CannotRun("busy", f"{other.job.title} is still running. Wait for it, or cancel it.")
+            raise busy(other)
     show: list[Callable[[str], None]] = []
 
     def on_progress(progress: Progress) -> None:
@@ -78,6 +78,10 @@ def start(
         session.used_roots.add(session.app.verifier(document.path).root(document.path))
     _jobs_changed(session, document)
     return running.id
+
+
+def busy(other: Running) -> CannotRun:
+    return CannotRun("busy", f"{other.job.title} is still running. Wait for it, or cancel it.")
 
 
 def _jobs_changed(session: Session, document: Document | None) -> None:

@@ -46,6 +46,8 @@ def on_obligations(verb: str, action: actions.Action, *, everything: bool = Fals
             ):
                 chosen = [i for i in confirmed.items if i.obligation.declaration.name == declaration.name]
                 chosen.sort(key=lambda item: item.id not in running.items)
+            reached = set(survey.obligations)
+            chosen = [item for item in chosen if item.obligation in reached]
             if not chosen and survey.problems:
                 first = survey.problems[0].message.partition("\n")[0]
                 raise CannotRun("does-not-compile", f"Fix this error first: {first}")
@@ -163,6 +165,11 @@ async def _carry_out(
     buffers, results = Buffers(session, document, running.job.title), dict[Obligation, Result]()
     buffers.include(target.declaration.path for target in targets)
     snapshot = Snapshot({**buffers.snapshot().files, **snapshot.files})
+    # Only the verifier could tell that two clicks, on two failures of one function, ask for the same work.
+    shared = {goal_key(target) for target in targets if target.shares_job}
+    for other in session.jobs.values():
+        if other.document is document and other.waiting & shared:
+            raise jobs.busy(other)
     running.waiting = {goal_key(target) for target in targets}
 
     def note(result: Result) -> None:

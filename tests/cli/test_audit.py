@@ -73,6 +73,15 @@ def test_against_a_commit_sees_a_deleted_file_and_a_changed_build(repository):
     assert (unknown.code, "no-such-branch" in unknown.err) == (2, True)
 
 
+def test_a_change_can_neither_hide_a_build_file_nor_bring_its_own_baseline(repository):
+    repository.write("main", repository.read("A.lean"))
+    repository.write(".gitignore", ".lake\nlakefile.lean\n")
+    planted = [repository.write(name, "") for name in ("lakefile.lean", ".lake/package-overrides.json")]
+    assert repository.tool("git", "add", "--force", *planted).returncode == 0
+    ran = repository.run("audit", "--json", "A.lean", "--against", "main")
+    assert (ran.code, [r["file"] for r in ran.json["results"]]) == (1, [".lake", "lakefile.lean"])
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [("{", "damaged"), ("[]", "damaged"), ('{"version": 1}', "damaged"), ('{"version": 2, "x": 1}', "newer")],

@@ -151,6 +151,7 @@ def test_a_run_is_listed_reported_and_resumed(user, scripted):
     scripted.script("prover", call("submit", proof="exact zz"))
     assert user.run("resume", run, "--budget", "1", "--write").code == 0
     assert user.read("A.lean") == text.replace("sorry", "exact zz")
+    assert user.run("resume", run, "--write").code == 0
     assert user.run("report", run).code == 0
     assert "goal" in user.read(f"{run}.html")
 
@@ -160,3 +161,20 @@ def test_no_model_overrides_the_settings(user, scripted):
     user.write("A.lean", LEAN.hard)
     user.configure(f'model = "{MODELS[0]}"')
     assert (user.run("prove", "--no-model", "--timeout", "1", "A.lean").code, scripted.requests) == (1, [])
+
+
+def test_a_run_on_a_folder_resumes_in_every_file(user, scripted):
+    text = "opaque p : Prop\naxiom zz : p\ntheorem goal : p := by\n  sorry\n"
+    for name in ("A.lean", "B.lean"):
+        user.write(name, text)
+    user.configure('[lean]\naxioms = ["zz"]')
+    first = user.run("prove", "--json", "--model", MODELS[1], "--timeout", "0.001", "--budget", "0", ".")
+    scripted.script("prover", call("submit", proof="exact zz"), forever=True)
+    assert user.run("resume", first.json["run"], "--budget", "1", "--write").code == 0
+    assert {user.read("A.lean"), user.read("B.lean")} == {text.replace("sorry", "exact zz")}
+
+
+def test_no_model_is_paid_for_a_hole_that_an_error_hides(user, scripted):
+    user.write("A.lean", "theorem goal : 1 = 1 := by\n  exact nonsense +\n  | sorry\n")
+    ran = user.run("prove", "--json", "--model", MODELS[1], "A.lean")
+    assert (ran.code != 0, "run" in ran.json, scripted.requests) == (True, False, [])
