@@ -78,16 +78,13 @@ from lsp_prover.verus.syntax.outline import Declared, declared, function_at, fun
 from lsp_prover.verus.syntax.parser import parse, parse_expression, parse_statements, parse_type
 from lsp_prover.verus.syntax.printer import STEP, show
 from lsp_prover.verus.syntax.scopes import (
-    Bindings,
     bindings_at,
     free_variables,
     fresh_name,
-    lets_of,
     substitute,
     variable_uses,
-    visit_with_bindings,
 )
-from lsp_prover.verus.syntax.tokens import Tokens, is_word, join_tokens, tokenize
+from lsp_prover.verus.syntax.tokens import is_word, join_tokens, tokenize
 from lsp_prover.verus.syntax.trees import (
     bound_names,
     children,
@@ -113,7 +110,6 @@ __all__ = [
     "Attribute",
     "Attributed",
     "Binary",
-    "Bindings",
     "Block",
     "Bullets",
     "Call",
@@ -156,7 +152,6 @@ __all__ = [
     "Range",
     "Statement",
     "Struct",
-    "Tokens",
     "Tuple",
     "Type",
     "Unary",
@@ -180,7 +175,6 @@ __all__ = [
     "is_word",
     "items_with_parents",
     "join_tokens",
-    "lets_of",
     "map_children",
     "negated",
     "parse",
@@ -195,7 +189,6 @@ __all__ = [
     "substitute",
     "tokenize",
     "variable_uses",
-    "visit_with_bindings",
     "walk",
     "without_triggers",
 ]
