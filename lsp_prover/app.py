@@ -34,19 +34,21 @@ class App:
         self._overrides, self._warn = overrides, warn
         self._verifiers: dict[tuple[str, bool, str], Verifier] = {}
         self._settings: dict[Path | None, Settings] = {}
+        self._roots: dict[Path, Path] = {}
 
     def configure(self, overrides: Mapping[str, Any] | None = None) -> None:
         """Reads the settings files again. Work in hand keeps the settings that it began with."""
         self._overrides = self._overrides if overrides is None else overrides
         self._settings.clear()
+        self._roots.clear()
 
     def settings(self, path: Path | None = None) -> Settings:
-        root = None
-        if path:
+        if path and path not in self._roots:
             verifier = self._verifier(path.suffix, self.settings())
             # A broken manifest is reported when the verifier needs it, which for ordinary Rust is never.
             with contextlib.suppress(CannotRun):
-                root = verifier.root(path)
+                self._roots[path] = verifier.root(path)
+        root = self._roots.get(path) if path else None
         if root not in self._settings:
             project = _only_project_settings(root / PROJECT_FILE, self._warn) if root else {}
             layers = [_read(config_folder() / "config.toml", self._warn), project, self._overrides]

@@ -48,7 +48,7 @@ async def decompose(
     on_result: OnResult,
 ) -> None:
     """Splits the first target: by a model's plan if there is a model, else by its structure."""
-    target = targets[0]
+    target = _reached(targets[0])
     if job.settings.model:
         from lsp_prover.runs.run import decompose_with_agents
 
@@ -85,6 +85,7 @@ async def implement(
     target = next((target for target in targets if target.role is Role.CODE), None)
     if target is None:
         raise CannotRun("not-code", "No hole here stands for code. For a proof, use Prove.")
+    _reached(target)
     lander, run = Lander(verifier, destination), job.paid_run("implement", snapshot)
     async with aclosing(implement_with_agents(run, verifier, snapshot, target, job.hint)) as outcomes:
         async for outcome in outcomes:
@@ -123,6 +124,13 @@ async def resume(
             verifier = verifier_for(outcome.target.path)
             if not await _is_done_with(verifier, outcome, destination.snapshot()):
                 on_result(await deliver_if_finished(Lander(verifier, destination), outcome.target, outcome))
+
+
+def _reached(target: Obligation) -> Obligation:
+    """A hole that an error hides from the verifier has no goal to work on, or to pay for."""
+    if not target.fingerprint:
+        raise CannotRun("not-reached", target.explanation or "The verifier does not reach this hole.")
+    return target
 
 
 async def _is_done_with(verifier: Verifier, outcome: Outcome, live: Snapshot) -> bool:

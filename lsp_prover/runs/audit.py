@@ -66,11 +66,15 @@ def changed_build_files(verifier: Verifier, commit: Commit, path: Path, also: Se
     names, root = {*verifier.language.build_files, *also}, verifier.root(path)
     # Nobody commits the build tool's own folder, except to plant a dependency or compiled code in it.
     private = {root / Path(folder).parts[0] for folder in verifier.language.dependency_folders}
-    return [folder for folder in private if any(o.is_relative_to(folder) for o in commit.tracked)] + [
-        other
-        for other in commit.changed
-        if other.name in names and (other.is_relative_to(root) or path.is_relative_to(other.parent))
-    ]
+    planted = [folder for folder in private if any(o.is_relative_to(folder) for o in commit.tracked)]
+
+    def applies(other: Path) -> bool:
+        # A file in a hidden folder, such as `.cargo`, speaks for the folder above that.
+        home = other.parents[other.parent.name.startswith(".")]
+        return other.is_relative_to(root) or path.is_relative_to(home)
+
+    # Git lists a folder only for a submodule, which may be any dependency.
+    return planted + [o for o in commit.changed if o.is_dir() or (o.name in names and applies(o))]
 
 
 async def is_commit(ref: str, near: Path) -> bool:

@@ -8,6 +8,7 @@ from lsprotocol import types
 from pydantic import ValidationError
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
 
 from lsp_prover import __version__
 from lsp_prover.app import SUFFIXES
@@ -94,11 +95,11 @@ def _life_cycle(server: LanguageServer, session: Session) -> None:
         for document in session.documents.values():
             _refresh(session, document)
 
-    async def pull() -> None:
+    async def pull(*, even_if_empty: bool) -> None:
         params = types.ConfigurationParams([types.ConfigurationItem(section=NAME)])
         answer = await session.editor.request(types.WORKSPACE_CONFIGURATION, params)
-        if answer and answer[0]:
-            configure(answer[0])
+        if answer and (answer[0] or even_if_empty):
+            configure(answer[0] or {})
 
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
@@ -108,7 +109,7 @@ def _life_cycle(server: LanguageServer, session: Session) -> None:
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
         if session.editor.can.configuration:
-            session.spawn(pull())
+            session.spawn(pull(even_if_empty=False))
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
@@ -116,7 +117,7 @@ def _life_cycle(server: LanguageServer, session: Session) -> None:
         configure(params.settings or None)
         session.changed(None)
         if not params.settings and session.editor.can.configuration:
-            session.spawn(pull())
+            session.spawn(pull(even_if_empty=True))
 
     @server.feature(types.SHUTDOWN)
     async def shutdown(params: None) -> None:
@@ -127,7 +128,10 @@ def _documents(server: LanguageServer, session: Session) -> None:
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
+        # A file that is open twice, through a link, is followed only in its first buffer.
         if (path := path_of(item.uri)) and path.suffix in SUFFIXES:
+            if path in session.documents and not _document(session, item.uri):
+                return
             document = session.documents[path] = Document(item.uri, path, session.editor.can.encoding)
             document.change(item.text, item.version)
             _refresh(session, document)
@@ -191,7 +195,8 @@ def _refresh(session: Session, document: Document) -> None:
 
 def _document(session: Session, uri: str) -> Document | None:
     path = path_of(uri)
-    return session.documents.get(path) if path else None
+    document = session.documents.get(path) if path else None
+    return document if document and to_fs_path(document.uri) == to_fs_path(uri) else None
 
 
 async def _current(session: Session, uri: str) -> Document | None:

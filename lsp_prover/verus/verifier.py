@@ -20,7 +20,15 @@ from lsp_prover.verus.runner import Runner
 if TYPE_CHECKING:
     from lsp_prover.verus.refuting import Refuter
 
-_BUILD_FILES = ("Cargo.toml", "Cargo.lock", "build.rs", "config.toml", "rust-toolchain.toml")
+_BUILD_FILES = (
+    "Cargo.toml",
+    "Cargo.lock",
+    "build.rs",
+    "config.toml",
+    "config",
+    "rust-toolchain.toml",
+    "rust-toolchain",
+)
 
 
 class VerusVerifier:

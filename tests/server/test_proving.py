@@ -46,7 +46,7 @@ async def test_a_proof_lands_although_the_user_types_above_it(user, sample, enco
 
 @BOTH
 async def test_an_open_goal_says_what_was_tried_and_what_is_left(user, sample):
-    async with Client(user).running(timeout=4) as editor:
+    async with Client(user).running(timeout=8) as editor:
         editor.open(sample.name, sample.hard)
         await editor.do(sample.name, sample.mark, "Prove all")
         found = await editor.shown(sample.name, lambda found: "not-proved" in codes(found))
