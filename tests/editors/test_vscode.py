@@ -18,7 +18,11 @@ def window(tmp_path_factory, model):
     ) as opened:
         opened.click("Yes, I trust")
         opened.open("First.lean", "-- This starts the server.\n")
+        opened.until(lambda: "No model" in opened.tooltip())
+        first = set(our_processes(opened.process.pid))
         opened.set_key(KEY)
+        # A new key restarts the server.
+        opened.until(lambda: set(our_processes(opened.process.pid)) - first)
         yield opened
 
 
