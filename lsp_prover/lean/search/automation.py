@@ -133,6 +133,8 @@ def simplifiers(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         "Array.mapIdx",
     }:
         weight = 1  # It turns these into quantifiers over terms that `grind` can find.
+    if size < 2 * _SMALL and "List.cons" in tree.heads(view.target) and scope.inductions < 2:
+        weight = 1  # It uses a quantified induction hypothesis as a rewrite rule, which needs no pattern.
     command += " +zetaDelta" * any(each.is_defined for each in view.locals)
 
     def simp(part: float, command: str, *lemmas: str) -> Move:

@@ -116,7 +116,16 @@ def _guesser(session: Session, view: View) -> Guesser:
     def expanded(term: Term) -> Term:
         return loosened(unfolded(term, session.definitions, plain))
 
-    goal = [expanded(each) for each in view.formulas]
+    # What the rules of the goal's predicates ask for is part of the goal.
+    rules = (
+        session.definitions[name].constructors
+        for name in view.of_kind("predicate")
+        if name in session.definitions
+    )
+    premises = [
+        each.type for some in rules for rule in some or () for each in rule.fields if each.is_hypothesis
+    ]
+    goal = [expanded(each) for each in (*view.formulas, *premises)]
     taken = frozenset(
         {*session.spellings.values(), *(each.name for each in view.locals if not each.is_value)}
     )

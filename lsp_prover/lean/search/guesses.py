@@ -85,11 +85,11 @@ class Guesser:
         call, operators = subject.call, self._operators(subject)
         formulas = [*self.goal, *(each.body for each in self.subjects)]
         for left, prefix, suffix in self._observations(call, formulas):
-            observer = left.head if prefix else call.head
+            observers = tree.heads(left) - {call.head} if prefix else {call.head}
             allowed = [
                 each
                 for each in operators
-                if each.body.head == observer or left.type != PROP or each.body.type == PROP
+                if each.body.head in observers or left.type != PROP or each.body.type == PROP
             ]
             right = self._equal_to(left, allowed)
             yield Guess((), _equation(left, right), prefix, suffix) if right else None
@@ -142,6 +142,12 @@ class Guesser:
                     )
                     if not (left := part.with_args(arguments)).loose:
                         yield left, part.head.rpartition(".")[2], ""
+                    if (
+                        not left.loose
+                        and left.has_type("List")
+                        and "Membership.mem" in tree.heads(*self.goal)
+                    ):
+                        yield tree.member(fresh(tree.element_type(left)), left), "mem", ""
         if tree.heads(*formulas) & {"HAppend.hAppend", "List.reverse"}:
             for each in [each for each in call.args if each.has_type("List")][-1:]:
                 yield (

@@ -94,6 +94,8 @@ def case_splits(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     eagerness = 0.2 if scope.is_in_loop or "specialise" in scope.spent else 1
     after = replace(scope, spent=scope.spent - {"simp"} | {f"cases {depth}"}, novelty=1)
     for rank, (subject, interest) in enumerate(_subjects(session, view, finite=True).most_common(3)):
+        # An induction that is still to be tried does all that a case split would.
+        rank += 3 * (scope.inductions > 1 and subject.has_type("List", "Nat"))
         weight = eagerness * min(0.8, 0.05 * interest) / (1 + rank + depth)
         yield Move(Tactic(f"cases {subject.data}"), weight, "case splits", after)
     for hypothesis in view.hypotheses:

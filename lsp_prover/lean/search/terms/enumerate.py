@@ -15,7 +15,7 @@ from lsp_prover.lean.search.terms.samples import Sample
 from lsp_prover.lean.search.terms.tree import Term
 
 Values = tuple[Value, ...]
-_LARGEST, _MOST_BUILT = 7, 5000
+_LARGEST, _MOST_BUILT = 9, 5000
 
 
 @dataclass(frozen=True)
