@@ -139,7 +139,7 @@ class Lander:
             case Delivery.STALE:
                 return [None] * len(batch)
             case Delivery.DECLINED:
-                return [Refusal(Obstacle.DECLINED, "The edit was not accepted in the editor.")] * len(batch)
+                return [Refusal(Obstacle.DECLINED, "It stays on offer, as a quick fix.")] * len(batch)
 
 
 def edits_of(outcomes: Sequence[Outcome]) -> tuple[Edit, ...]:

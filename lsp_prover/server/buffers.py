@@ -11,6 +11,7 @@ from lsprotocol import types
 from lsp_prover.core.candidate import Candidate, Change
 from lsp_prover.core.drift import Drift
 from lsp_prover.core.outcome import Outcome
+from lsp_prover.core.progress import Progress, listener
 from lsp_prover.core.text import Edit, Snapshot, Span, apply_edits
 from lsp_prover.diagnostics.results import diff_of
 from lsp_prover.runs.landing import Delivery, edits_of
@@ -91,6 +92,7 @@ class Buffers:
                 {"uri": path.as_uri(), "before": before[path], "after": after[path]}
                 for path in sorted({edit.path for edit in edits})
             ]
+            listener.get()(Progress("Waiting for your answer"))
             params = {"title": self._title, "required": required, "files": files}
             approved = await editor.request("lsp-prover/preview", params) is True
         elif required:
