@@ -46,7 +46,8 @@ def invariants(
         trials = _Trials(evaluator, loop, goal, result, inputs, hypotheses, taken)
     except Unsupported:
         return
-    costs = {each: float(each.size) for each in trials.relations()} | candidates(trials.setting)
+    # Where the code has its own way to say an equation, automation does better with that.
+    costs = {each: each.size + 4.0 for each in trials.relations()} | candidates(trials.setting)
     costs = {each: cost + _luck(trials.setting, each) for each, cost in costs.items()}
     tests = trials.surviving(sorted(costs, key=lambda each: costs[each]))
     strides = trials.setting.strides
