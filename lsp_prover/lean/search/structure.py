@@ -101,7 +101,8 @@ def applications(session: Session, view: View, scope: Scope) -> Iterator[Move]:
         conclusion = _conclusion(hypothesis.type)
         fits = conclusion.head == view.target.head and conclusion != hypothesis.type
         if fits and f"apply {hypothesis.name}" not in scope.spent:
-            is_exact = conclusion == view.target
+            # An invariant was chosen so that the next step meets it. Other premises may well be false.
+            is_exact = conclusion == view.target and scope.is_in_loop and hypothesis.name.startswith("ih")
             tactic = f"apply {hypothesis.name}"
             command = " ".join(
                 [
@@ -113,7 +114,7 @@ def applications(session: Session, view: View, scope: Scope) -> Iterator[Move]:
             clearing = f"<;> clear {hypothesis.name}" if is_exact else ""
             yield Move(
                 Tactic(command, place=clearing),
-                2 if is_exact else 0.15,
+                2 if is_exact else 0.4 if conclusion == view.target else 0.15,
                 "",
                 after.without(tactic),
                 is_risky=not is_exact,
@@ -167,7 +168,7 @@ def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move
         if part.head.startswith("GetElem")
     ]
     indices = [each.args[1] for each in lookups if not each.args[1].loose and each.args[1].has_type("Nat")]
-    points = tree.unique([*indices, *(each for each in reversed(view.variables) if each.has_type("Nat"))])[:3]
+    points = tree.unique([*indices, *(each for each in reversed(view.variables) if each.has_type("Nat"))])[:4]
     facts = tuple(f"{h.name} {session.show(point, argument=True)}" for h in general[-3:] for point in points)
     if facts:
         tactic = Tactic(f"clear {' '.join(each.name for each in general[-3:])}", facts=facts)
