@@ -239,6 +239,9 @@ def _before_statements(
             _goal(each) for each in events if each.kind is Kind.GOAL or (each.is_safety and not around)
         )
         guesses = [each.term for each in invariants[around.span]] if around else []
+        if any(each.is_safety for each in goals):
+            # What is later claimed of a result often says why computing it is safe.
+            guesses += [each.claim for each in loops.events_from(offset) if each.kind is Kind.GOAL][:4]
         facts = turn_facts(loops.setting_of(around)) if around else loops.known_at(offset)
         if goals:
             yield Site(offset, subject.scope_at(offset), goals, tuple(facts), tuple(guesses))
