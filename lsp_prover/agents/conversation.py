@@ -22,6 +22,7 @@ from lsp_prover.models.failures import Unusable
 from lsp_prover.models.messages import Message, Prompt, Reply, Request, Stop, ToolCall, ToolResult, ToolSpec
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 A = TypeVar("A", bound=BaseModel)
 
 _RESULT_CHARACTERS = 12_000
@@ -37,10 +38,10 @@ class Arguments(BaseModel):
 
 
 @dataclass(frozen=True)
-class Done(Generic[T]):
+class Done(Generic[T_co]):
     """What a tool returns to end `ask`."""
 
-    value: T
+    value: T_co
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Conversation(Generic[T]):
         self._speaker = Speaker(name, role, subject)
         self._system = system
         self._tools = {tool.name: tool for tool in tools}
-        self._specs = tuple(_spec(tool.name, tool.arguments) for tool in tools)
+        self._specs = tuple(_spec(tool.name, tool.arguments) for tool in tools)  # type: ignore[arg-type]
         usual, self._effort = models.choice(role)
         self._model = model or usual
         self._messages = [m for earlier in continues for m in _answered(models.journal.transcript(earlier))]

@@ -126,8 +126,8 @@ class Bench(Generic[T]):
                 )
                 continue
             edits.append(found.edits)
-            lines = (text.split("\n") for text in (drafted[path], drafted.apply(found.edits)[path]))
-            diff = "\n".join(list(difflib.unified_diff(*lines, n=0, lineterm=""))[3:])
+            old, new = (text.split("\n") for text in (drafted[path], drafted.apply(found.edits)[path]))
+            diff = "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[3:])
             said.append(f"{place}\nthis works:\n{fenced(diff, 'diff')}")
         if len(edits) == len(holes):
             result = await self._finish(drafted.apply(edit for some in edits for edit in some))
@@ -159,7 +159,7 @@ class Bench(Generic[T]):
         if self.lemmas_only:
             return await self._finish(goal.snapshot.apply(candidates[0].edits))
         feedbacks = await goal.verifier.attempt(goal.snapshot, goal.target, candidates, goal.check_deadline)
-        said = []
+        said: list[str] = []
         for draft, candidate, feedback in zip(drafts, candidates, feedbacks, strict=True):
             if draft is self.draft:
                 self.goals = feedback.goals

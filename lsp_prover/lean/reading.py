@@ -135,7 +135,8 @@ async def reader(
 ) -> AsyncIterator[Reader]:
     """A reader for texts that are as `text` is, which is the user's, up to `same_until`."""
     header_end = header_of(text).end
-    start, upto = await asyncio.to_thread(_last_safe_start, path, text, same_until) or (header_end, 0)
+    safe = await asyncio.to_thread(_last_safe_start, path, text, same_until)
+    start, upto = safe or (header_end, 0)
     async with pool.open(path, text, deadline, upto=upto) as document:
         yield Reader(document, start, header_end, deadline)
 

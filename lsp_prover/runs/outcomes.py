@@ -86,7 +86,8 @@ async def _gated(
             return Outcome(
                 workspace.base, target, Status.OPEN, candidate, permit.change, permit.names, assumes
             )
-    raise Refused(refusal(verdict))
+        reason = refusal(verdict)
+    raise Refused(reason)
 
 
 def _diagnosis(board: Board, name: str) -> Diagnosis:
