@@ -159,7 +159,7 @@ def witnesses(session: Session, view: View, scope: Scope) -> Iterator[Move]:
 def specialisations(session: Session, view: View, scope: Scope) -> Iterator[Move]:
     """Puts the goal's indices into quantified hypotheses, where `grind` finds no pattern or never stops."""
     general = [each for each in view.hypotheses if _quantifies_numbers(each.type)]
-    if not general or "specialise" in scope.spent or view.target.head in ("And", "Iff"):
+    if not general or "specialise" in scope.spent or view.target.head in ("And", "Iff", *BRANCHES):
         return
     lookups = [
         part
