@@ -8,7 +8,7 @@ from lsp_prover.agents.prompting import clipped, prompt
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.obligation import Declaration, Obligation, reached
 from lsp_prover.core.settings import Settings
-from lsp_prover.core.text import Snapshot, line_end, line_number, line_start
+from lsp_prover.core.text import Snapshot, line_at, line_number
 from lsp_prover.core.verifier import Verifier
 
 _WHOLE_FILE_CHARACTERS = 8_000
@@ -82,7 +82,7 @@ class Goal:
         """The line that holds an obligation, and its number within the declaration."""
         text, at = self.snapshot.files.get(target.path, ""), target.span.start
         number = line_number(text, at) - line_number(self.text, target.declaration.statement.start) + 1
-        return number, text[line_start(text, at) : line_end(text, at)].strip()
+        return number, line_at(text, at).strip()
 
 
 def excerpt(text: str, declarations: Sequence[Declaration], focus: Collection[str], comment: str) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from lsp_prover.core.deadline import Deadline
 from lsp_prover.core.errors import CannotRun
+from lsp_prover.core.graphs import reachable
 from lsp_prover.core.meaning import Meaning
 from lsp_prover.core.obligation import Declaration
 from lsp_prover.core.text import Span, line_number
@@ -158,12 +159,8 @@ class Analysis:
                 users[name].append(constant.name)
 
         def dependants(sources: Iterable[Constant]) -> set[Unit]:
-            queue = [each.name for each in sources]
-            seen = set(queue)
-            for name in queue:
-                queue += (fresh := set(users[name]) - seen)
-                seen |= fresh
-            return {self._owners[name] for name in seen if name in self._owners}
+            names = reachable((each.name for each in sources), lambda name: users[name])
+            return {self._owners[name] for name in names if name in self._owners}
 
         unfinished = defaultdict(list)
         for constant in self.reading.constants.values():

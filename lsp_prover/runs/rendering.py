@@ -10,7 +10,7 @@ from pathlib import Path
 from lsp_prover.core.candidate import Draft
 from lsp_prover.core.drift import Drift
 from lsp_prover.core.obligation import Declaration
-from lsp_prover.core.text import Edit, Snapshot, indentation_at, line_start
+from lsp_prover.core.text import Edit, Snapshot, indentation_at, line_start, start_of_lines_above
 from lsp_prover.core.verifier import Verifier
 from lsp_prover.runs.workspace import Node, Workspace
 
@@ -167,9 +167,6 @@ def _at_margin(text: str, declaration: Declaration) -> str:
 
 
 def _comment_above(text: str, declaration: Declaration, marker: str) -> str:
-    found: list[str] = []
     end = line_start(text, declaration.span.start)
-    while end and (line := text[(start := line_start(text, end - 1)) : end].strip()).startswith(marker):
-        found.insert(0, line.removeprefix(marker).strip())
-        end = start
-    return " ".join(found)
+    start = start_of_lines_above(text, end, lambda line: line.strip().startswith(marker))
+    return " ".join(line.strip().removeprefix(marker).strip() for line in text[start:end].split("\n")[:-1])

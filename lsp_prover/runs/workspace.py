@@ -11,6 +11,7 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from lsp_prover.core.graphs import reachable
 from lsp_prover.core.obligation import Obligation
 from lsp_prover.core.outcome import Counterexample, Diagnosis, Outcome, Status
 from lsp_prover.core.text import Edit, Snapshot, Span
@@ -134,10 +135,7 @@ class Workspace:
 
     def above(self, name: str) -> list[str]:
         """The nodes that rest on this one, the nearest first."""
-        found = [name]
-        for child in found:
-            found += [parent for parent in self.parents[child] if parent not in found]
-        return found[1:]
+        return reachable([name], lambda child: self.parents[child])[1:]
 
     @cached_property
     def parents(self) -> Mapping[str, list[str]]:

@@ -14,7 +14,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.scanner import placeholders
 from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.normalising import condition_of, contract_of, normal, pattern_test, values_at
-from lsp_prover.verus.search.scope import Scope, arguments_of, limits_of, with_arguments
+from lsp_prover.verus.search.scope import Scope, limits_of, with_arguments
 from lsp_prover.verus.search.simplifying import element_of, length_of, simplified
 from lsp_prover.verus.search.subject import RESULT, Subject, executable_type
 from lsp_prover.verus.search.terms import Term
@@ -301,7 +301,7 @@ class _Run:
                     return path.value(term)
                 case s.Call() | s.MethodCall() if not t.is_old(term):
                     values = [
-                        each for each in map(visit, arguments_of(term)) if isinstance(each, s.Expression)
+                        each for each in map(visit, s.arguments_of(term)) if isinstance(each, s.Expression)
                     ]
                     path, result = self._call(term, values, borrowed, scope, path, node.span)
                     return result
@@ -319,7 +319,7 @@ class _Run:
     def _call(
         self, call: Term, values: list[Term], borrowed: set[Term], scope: Scope, path: Path, span: Span
     ) -> tuple[Path, Term]:
-        places, definition = arguments_of(call), scope.definition_of(call)
+        places, definition = s.arguments_of(call), scope.definition_of(call)
         if definition and definition.function.mode != "spec":
             return self._by_contract(call, values, definition, scope, path, span)
         if isinstance(call, s.MethodCall) and self._changes_receiver(call, span):
@@ -348,7 +348,7 @@ class _Run:
         after = dict(before)
         changed = {
             place: unknown()
-            for each, place in zip(function.parameters, arguments_of(call), strict=False)
+            for each, place in zip(function.parameters, s.arguments_of(call), strict=False)
             if each.type and each.type.head == "&mut"
         }
         after |= {

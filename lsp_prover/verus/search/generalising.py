@@ -9,7 +9,7 @@ from lsp_prover.verus.search.fronts import Front, Guess, solved, turns_taken
 from lsp_prover.verus.search.loops import Setting
 from lsp_prover.verus.search.normalising import opened
 from lsp_prover.verus.search.remainders import against_the_grain, are_comparable, parts_done, with_rest_to_do
-from lsp_prover.verus.search.scope import BOOL, Scope, arguments_of, with_arguments
+from lsp_prover.verus.search.scope import BOOL, Scope, with_arguments
 from lsp_prover.verus.search.simplifying import simplified
 from lsp_prover.verus.search.terms import Choice, Term
 
@@ -66,7 +66,7 @@ def guesses_from_calls(calls: Iterable[Term], setting: Setting, fronts: Sequence
     ]
     for call, cursor in product(calls, turn.cursors[:1]):
         nearby = [t.plus(cursor.term, offset) for offset in (0, 1, -1)]
-        arguments, loose = list(arguments_of(call)), list(map(s.Name, t.loose_variables(call)))
+        arguments, loose = list(s.arguments_of(call)), list(map(s.Name, t.loose_variables(call)))
         versions = [t.replaced(call, {old: new}) for old, new in parts_done(call, fronts, setting)]
         versions += [simplified(t.replaced(call, dict.fromkeys(loose, each))) for each in nearby if loose]
         for position in (position for position, each in enumerate(arguments) if scope.is_integer(each)):

@@ -9,7 +9,7 @@ from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition
 from lsp_prover.verus.search.normalising import opened, unfolded
 from lsp_prover.verus.search.numeric_invariants import balanced
-from lsp_prover.verus.search.scope import arguments_of, bare, is_integer
+from lsp_prover.verus.search.scope import bare, is_integer
 from lsp_prover.verus.search.simplifying import element_of, flattened, length_of, simplified
 from lsp_prover.verus.search.sites import Goal, Site
 from lsp_prover.verus.search.terms import INT, K, Term
@@ -59,7 +59,7 @@ def definition_hints(start: Site, sites: Sequence[Site], *, has_loops: bool) -> 
 def extensionality_hints(site: Site) -> Iterator[Addition]:
     """Of level 0 if it leads from a definition back to a term that was there before the unfolding."""
     stated = {one for each in (*(goal.claim for goal in site.goals), *site.known) for one in t.subterms(each)}
-    passed = {one for each in site.parts if s.callee(each) not in _BUILDERS for one in arguments_of(each)}
+    passed = {one for each in site.parts if s.callee(each) not in _BUILDERS for one in s.arguments_of(each)}
     built = [each for each in site.terms if each in passed and s.callee(each) in ("subrange", "push", "add")]
 
     def equation(left: Term, right: Term, level: int, *conditions: Term) -> list[Addition]:
@@ -129,7 +129,7 @@ def shifted_indices(site: Site) -> Iterator[Addition]:
         for goal in site.goals
     )
     for each in parts[:3] if indexed else ():
-        whole, low, high = arguments_of(each)
+        whole, low, high = s.arguments_of(each)
         same = t.equal(s.Index(whole, K), s.Index(each, t.minus(K, low)))
         yield from site.assertion(t.for_all(low, high, same), "witnesses", 1, 4, _in_range(each))
 
@@ -235,12 +235,12 @@ def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...] | None]]:
         each
         for each in site.terms
         if s.callee(each) not in _BUILDERS
-        or (s.callee(each) == "len" and not site.scope.is_sequence(arguments_of(each)[0]))
+        or (s.callee(each) == "len" and not site.scope.is_sequence(s.arguments_of(each)[0]))
     ]
     for first, second in combinations(calls[:30], 2):
         pairs = [
             pair
-            for pair in zip(arguments_of(first), arguments_of(second), strict=False)
+            for pair in zip(s.arguments_of(first), s.arguments_of(second), strict=False)
             if pair[0] != pair[1]
         ]
         if (
@@ -257,7 +257,7 @@ def _rivals(site: Site) -> Iterator[tuple[Term, Term, tuple[Term, ...] | None]]:
 def _differences(left: Term, right: Term) -> Iterator[tuple[Term, Term]]:
     yield left, right
     if s.callee(left) and s.callee(left) == s.callee(right):
-        for pair in zip(arguments_of(left), arguments_of(right), strict=False):
+        for pair in zip(s.arguments_of(left), s.arguments_of(right), strict=False):
             yield from _differences(*pair) if pair[0] != pair[1] else ()
 
 

@@ -9,7 +9,7 @@ from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.additions import Addition
 from lsp_prover.verus.search.lemma_calls import call_text
 from lsp_prover.verus.search.normalising import Bindings, normal, opened, scope_within, unfolded, values_at
-from lsp_prover.verus.search.scope import Scope, arguments_of, bare
+from lsp_prover.verus.search.scope import Scope, bare
 from lsp_prover.verus.search.simplifying import simplified
 from lsp_prover.verus.search.sites import Site
 from lsp_prover.verus.search.subject import Subject
@@ -106,7 +106,7 @@ def _recursive_calls(subject: Subject) -> list[Term]:
 def _is_about_structure(subject: Subject) -> bool:
     scope = subject.scope
     parts = [part for each in subject.ensures for part in t.subterms(each)]
-    counts = any(s.callee(each) == "len" and not scope.is_sequence(arguments_of(each)[0]) for each in parts)
+    counts = any(s.callee(each) == "len" and not scope.is_sequence(s.arguments_of(each)[0]) for each in parts)
     return (
         counts
         or bool(_recursive_calls(subject))
@@ -118,7 +118,7 @@ def _steps_of_call(call: Term, scope: Scope, names: list[str]) -> Iterator[Step]
     definition = scope.definition_of(call)
     for conditions, inner in _calls_within(unfolded(call, scope) or t.TRUE, ()):
         if scope.definition_of(inner) is definition:
-            pairs = zip(arguments_of(call), arguments_of(inner), strict=False)
+            pairs = zip(s.arguments_of(call), s.arguments_of(inner), strict=False)
             values = tuple(
                 (old.text, new)
                 for old, new in pairs

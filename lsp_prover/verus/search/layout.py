@@ -13,7 +13,7 @@ from lsp_prover.verus import syntax as s
 from lsp_prover.verus.scanner import placeholders
 from lsp_prover.verus.search.additions import Addition, Part, with_descendants
 from lsp_prover.verus.search.scope import element_type, is_integer, is_sequence
-from lsp_prover.verus.search.styles import STEP, SWITCH, Plain, Style, Switched, braced, wrapped
+from lsp_prover.verus.search.styles import SWITCH, Plain, Style, Switched, braced, wrapped
 from lsp_prover.verus.search.subject import Subject, is_late
 
 
@@ -80,7 +80,7 @@ class Layout:
             keyword = self.text.rindex("requires", 0, stated[0].span.start) + len("requires")
             return self._edit(keyword, f" {listed},")
         end = self.text.index(")", self.text.index("nonlinear_arith", assertion.claim.span.end)) + 1
-        return self._edit(end, self._fitted(f"\n{STEP}requires {listed}", indentation_at(self.text, end)))
+        return self._edit(end, self._fitted(f"\n{s.STEP}requires {listed}", indentation_at(self.text, end)))
 
     def _iterator_names(self, words: str) -> Iterator[Edit]:
         for loop in self.subject.loops:
@@ -155,11 +155,11 @@ class Layout:
             return []
         margin = indentation_at(self.text, owner.header.start)
         listed = "".join(
-            f"\n{textwrap.indent(wrapped(each, len(margin) + 8), STEP * 2)}," for each in invariants
+            f"\n{textwrap.indent(wrapped(each, len(margin) + 8), s.STEP * 2)}," for each in invariants
         )
         new_invariants, decreases = (
-            f"\n{STEP}invariant{listed}" * bool(invariants),
-            f"\n{STEP}decreases {measure}," * bool(measure),
+            f"\n{s.STEP}invariant{listed}" * bool(invariants),
+            f"\n{s.STEP}decreases {measure}," * bool(measure),
         )
         if not self._in_macro and not owner.clauses:
             return [
@@ -239,8 +239,8 @@ class Layout:
 
     def _fitted(self, text: str, margin: str) -> str:
         return re.sub(
-            rf"\n((?:{STEP})*)",
-            lambda found: f"\n{margin}{self._step * (len(found[1]) // len(STEP))}",
+            rf"\n((?:{s.STEP})*)",
+            lambda found: f"\n{margin}{self._step * (len(found[1]) // len(s.STEP))}",
             text,
         )
 
@@ -261,7 +261,7 @@ def indentation_step(text: str, function: s.Function) -> str:
     for source in (function.body.span.of(text) if function.body else "", function.span.of(text)):
         if found := re.search(rf"\n{margin}(\t| {{2,8}})\S", source):
             return found[1]
-    return "\t" if "\n\t" in text else STEP
+    return "\t" if "\n\t" in text else s.STEP
 
 
 def _reading_order(invariant: Addition) -> tuple[bool, bool, bool]:

@@ -10,7 +10,6 @@ from lsp_prover.verus.search.scope import (
     BITWISE,
     UNKNOWN,
     Scope,
-    arguments_of,
     bare,
     is_integer,
     is_sequence,
@@ -159,7 +158,7 @@ def contract_of(definition: Definition, keyword: str, outer: Scope) -> list[Term
 
 def values_at(call: Term, definition: Definition) -> Bindings:
     names = (each.name for each in definition.function.parameters)
-    return dict(zip(names, arguments_of(call), strict=False))
+    return dict(zip(names, s.arguments_of(call), strict=False))
 
 
 def unfolded(call: Term, scope: Scope) -> Term | None:

@@ -8,7 +8,7 @@ from lsp_prover.verus.search import terms as t
 from lsp_prover.verus.search.fronts import Front, Guess
 from lsp_prover.verus.search.loops import Setting
 from lsp_prover.verus.search.normalising import unfolded
-from lsp_prover.verus.search.scope import BOOL, Scope, arguments_of, bare
+from lsp_prover.verus.search.scope import BOOL, Scope, bare
 from lsp_prover.verus.search.simplifying import length_of, simplified
 from lsp_prover.verus.search.terms import Term
 
@@ -66,9 +66,9 @@ def against_the_grain(claim: Term, scope: Scope) -> int:
     """The level for a claim about a part of a sequence. A function that takes a sequence apart from one end
     says nothing of a part that grows at the other, short of a lemma."""
     for call in t.subterms(claim):
-        for part in (each for each in arguments_of(call) if s.callee(each) == "subrange"):
-            _, low, high = arguments_of(part)
-            is_prefix = t.gap(high, length_of(arguments_of(part)[0])) != 0 and (
+        for part in (each for each in s.arguments_of(call) if s.callee(each) == "subrange"):
+            _, low, high = s.arguments_of(part)
+            is_prefix = t.gap(high, length_of(s.arguments_of(part)[0])) != 0 and (
                 low == t.ZERO or t.size(low) <= t.size(high)
             )
             size = length_of(part)
@@ -98,7 +98,7 @@ def _wholes(claim: Term, setting: Setting) -> list[Term]:
             "old",
             "update",
         ):
-            found += arguments_of(each)
+            found += s.arguments_of(each)
         elif isinstance(each, s.Binary) and each.operator == "==":
             found += (each.left, each.right)
     plain = [each for each in t.unique(found) if s.callee(each) in ("", "old", "subrange")]

@@ -73,7 +73,7 @@ class Scope:
         function, values = definition.function, dict.fromkeys(definition.generics, UNKNOWN)
         inner = replace(self, own_type=definition.owner)
         wanted = [inner.resolved(each.type or UNKNOWN) for each in function.parameters]
-        for type, argument in zip(wanted, arguments_of(call), strict=False) if values else ():
+        for type, argument in zip(wanted, s.arguments_of(call), strict=False) if values else ():
             _unify(type, self.type_of(argument), values)
         result = inner.resolved(function.result.type or UNKNOWN) if function.result else named("()")
         return [instantiated(each, values) for each in wanted], instantiated(result, values)
@@ -181,16 +181,6 @@ class Scope:
             case s.Call(s.Name(path)) if "->" in self.types.get(path, UNKNOWN).text:
                 return s.parse_type(self.types[path].text.rpartition("->")[2])
         return UNKNOWN
-
-
-def arguments_of(call: Term) -> tuple[Term, ...]:
-    """With the receiver first, if there is one."""
-    match call:
-        case s.MethodCall(receiver, _, arguments):
-            return (receiver, *arguments)
-        case s.Postfix(_, operand):
-            return (operand,)
-    return call.arguments if isinstance(call, s.Call) else ()
 
 
 def with_arguments(call: Term, arguments: list[Term]) -> Term:

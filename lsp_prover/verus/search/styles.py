@@ -8,13 +8,12 @@ import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from lsp_prover.verus import syntax as s
 from lsp_prover.verus.search.additions import Addition, Part
 
 SWITCH = "lsp_prover_switch"
 SWITCH_DEFINITION = f"spec fn {SWITCH}(number: int) -> bool {{ false }}"
 _WIDTH = 100
-STEP = "    "
-"""One level of indentation, until the text is fitted to its file."""
 
 
 @dataclass(frozen=True)
@@ -95,12 +94,14 @@ def _statement(hint: Addition, text: str, style: Style) -> str:
     if text.startswith("assert forall"):
         return braced(f"{wrapped(text, 8)} by", style.statements(hint.parts(Part.HINT)))
     premises = [style.claim(each) for each in hint.parts(Part.PREMISE) if style.shows(each)]
-    return f"{text}\n{STEP}requires {', '.join(premises)};" if premises else f"{text};"
+    return f"{text}\n{s.STEP}requires {', '.join(premises)};" if premises else f"{text};"
 
 
 def braced(head: str, statements: Sequence[str]) -> str:
     return (
-        f"{head} {{\n{textwrap.indent(chr(10).join(statements), STEP)}\n}}" if statements else f"{head} {{}}"
+        f"{head} {{\n{textwrap.indent(chr(10).join(statements), s.STEP)}\n}}"
+        if statements
+        else f"{head} {{}}"
     )
 
 
@@ -114,4 +115,4 @@ def wrapped(claim: str, column: int) -> str:
     breaks = [each for each in starts if claim.count("(", 0, each) == claim.count(")", 0, each)]
     if column + len(claim) <= _WIDTH or not breaks:
         return claim
-    return f"{claim[: breaks[-1]]}\n{STEP}{claim[breaks[-1] + 1 :]}"
+    return f"{claim[: breaks[-1]]}\n{s.STEP}{claim[breaks[-1] + 1 :]}"

@@ -12,7 +12,6 @@ from lsp_prover.verus.search.scope import (
     SOME_INTEGER,
     UNKNOWN,
     Scope,
-    arguments_of,
     bare,
     element_type,
     is_integer,
@@ -240,7 +239,7 @@ class _Writer:
         return s.If(self.write(choice.condition), _block(then), rest)
 
     def _call(self, call: s.Call | s.MethodCall) -> s.Expression:
-        arguments = list(arguments_of(call))
+        arguments = list(s.arguments_of(call))
         definition = self.scope.definition_of(call)
         if definition and definition.function.mode == "exec":
             raise Unwritable
