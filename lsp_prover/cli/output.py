@@ -111,7 +111,12 @@ class Output:
 
     def _text(self) -> str:
         lines = []
+        # The obligations of one Verus function share their result, which is worth reading once.
+        distinct: dict[object, Row] = {}
         for row in self.problems + self.rows:
+            place = row.details.get("seconds") or ("alone", len(distinct))
+            distinct.setdefault((row.path, row.declaration, row.notices, place), row)
+        for row in distinct.values():
             where = f"{shown(row.path)}:{row.line}: " + (f"{row.declaration}: " if row.declaration else "")
             for notice in row.notices:
                 headline, _, rest = as_text(notice).partition("\n")

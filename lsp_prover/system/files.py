@@ -23,6 +23,9 @@ def read_as_saved(path: Path) -> str:
     except OSError as error:
         raise CannotRun("unreadable", f"Cannot read {path}: {error.strerror}.") from error
     refuse_oversize(path, text)
+    if "\r" in text and "\n" not in text:
+        # A verifier reads all that follows the first comment as part of it, and so finds nothing open.
+        raise CannotRun("cr-only", f"The lines of {path} end in CR alone. Save it with LF or CRLF.")
     return text
 
 

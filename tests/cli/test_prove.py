@@ -108,6 +108,7 @@ def test_decompose_leaves_a_file_that_compiles(user, sample):
         (["Missing.lean"], "No such file"),
         (["notes.txt"], "Only Lean"),
         (["Latin.lean"], "not UTF-8"),
+        (["Mac.lean"], "CR alone"),
         (["Huge.lean"], "characters"),
         (["Work.lean", "--decl", "typo"], "no declaration named typo"),
         (["Work.lean", "--model", "gpt"], "openai:NAME"),
@@ -116,6 +117,7 @@ def test_decompose_leaves_a_file_that_compiles(user, sample):
 def test_bad_input_names_its_cause(user, arguments, cause):
     for name, text in {"notes.txt": "x", "Work.lean": LEAN.easy, "Huge.lean": "-" * 4_000_001}.items():
         user.write(name, text)
+    user.write("Mac.lean", "-- A note.\rexample : False := sorry\r")
     (user.folder / "Latin.lean").write_bytes("-- é".encode("latin-1"))
     ran = user.run("prove", "--write", *arguments)
     assert (ran.code, cause in ran.err, user.read("Work.lean")) == (2, True, LEAN.easy)
