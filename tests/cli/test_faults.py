@@ -19,7 +19,9 @@ def held(user, scripted):
     release = threading.Event()
     scripted.script("prover", lambda seen: release.wait() and call("submit", proof="omega"))
     user.write("A.lean", TEXT)
-    process = user.start("prove", "--write", "--json", "--timeout", "0.001", "--model", MODELS[0], "A.lean")
+    arguments = ("prove", "--write", "--json", "--timeout", "0.001", "--model", MODELS[0], "A.lean")
+    # A test run that was started in the background ignores SIGINT, and its children would too.
+    process = user.start(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     eventually(lambda: scripted.requests)
     yield process, release
     release.set()
