@@ -58,9 +58,9 @@ class Flows:
         model.script("prover", give_up("Needs [a lemma](command:x)", missing_fact="a ≤ b"), about="hard")
         open_at(editor, "Hard.lean", theorem("hard"), WITH_MODEL)
         editor.quick_fix("Prove this (up to $1.00)")
-        shown = editor.hover("Missing fact")
+        shown = editor.hover("Needs [a lemma](command:x)")
+        assert "Missing fact" in shown
         assert "a ≤ b" in shown
-        assert "Needs [a lemma](command:x)" in shown
         assert editor.text() == theorem("hard")
 
     def test_a_counterexample_shows_in_the_hover(self, editor):

@@ -24,6 +24,8 @@ export class Row extends vscode.TreeItem {
   ) {
     super(label, vscode.TreeItemCollapsibleState[children.length ? "Expanded" : "None"]);
     Object.assign(this, looks);
+    // VS Code remembers by id that a row was not expanded, so one that gains children needs a new id.
+    if (children.length) this.id += " with children";
   }
 }
 
@@ -96,7 +98,7 @@ function jobRow(job: Job, { files }: Status): Row {
   }
 
   const looks = {
-    id: `job ${job.id}${job.lemmas.length ? " with lemmas" : ""}`,
+    id: `job ${job.id}`,
     description: dotted(dollars(job.cost), job.message),
     tooltip: `${job.title}\n${job.message}`,
     iconPath: BUSY,
