@@ -2,8 +2,8 @@
 
 import asyncio
 
-from benchmarks.common import Row, options, report
-from benchmarks.workloads import Language, fresh_user, languages, timing
+from benchmarks.common import Row
+from benchmarks.workloads import Language, for_each_language, fresh_user, timing
 from tests.lsp_client import Client
 from tests.scripted import MODELS, ScriptedModel, give_up
 from tests.user import User
@@ -12,8 +12,7 @@ _SIZES = {"small": (4, 50), "large": (200, 5000)}
 
 
 def main() -> None:
-    arguments = options(__doc__, data=False).parse_args()
-    report(arguments, [row for language in languages() for row in _measure(language)])
+    for_each_language(__doc__, _measure)
 
 
 def _measure(language: Language) -> list[Row]:

@@ -12,7 +12,7 @@ from benchmarks.workloads import fresh_user, lean_file
 from tests.lsp_client import Client
 from tests.user import LEAN, User
 
-_ROUNDS = 5
+_ROUNDS = 3
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ async def _round(user: User) -> tuple[float, float]:
 
 
 async def _lean_checks(user: User) -> float:
-    text = lean_file(400, 5000).replace("sorry", "first | omega | simp +arith | grind | sorry")
+    text = lean_file(200, 2500).replace("sorry", "first | omega | simp +arith | grind | sorry")
     uri, lean = user.write("Checked.lean", text).as_uri(), LanguageClient("benchmark", "1")
     for method in (
         types.CLIENT_REGISTER_CAPABILITY,

@@ -5,8 +5,8 @@ import itertools
 import statistics
 import time
 
-from benchmarks.common import Row, options, report
-from benchmarks.workloads import Language, fresh_user, languages
+from benchmarks.common import Row
+from benchmarks.workloads import Language, for_each_language, fresh_user
 from tests.lsp_client import Client
 
 _REQUESTS = 400
@@ -14,8 +14,7 @@ _JOBS = 4
 
 
 def main() -> None:
-    arguments = options(__doc__, data=False).parse_args()
-    report(arguments, [row for language in languages() for row in asyncio.run(_measure(language))])
+    for_each_language(__doc__, lambda language: asyncio.run(_measure(language)))
 
 
 async def _measure(language: Language) -> list[Row]:

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from benchmarks.common import Row, options, report
-from benchmarks.workloads import Language, fresh_user, languages, timing
+from benchmarks.common import Row
+from benchmarks.workloads import Language, for_each_language, fresh_user, timing
 from tests.lsp_client import Client
 from tests.user import User
 
@@ -11,8 +11,7 @@ _PAIRS = {"200 holes against 20": ((20, 0), (200, 0)), "5,000 lines against 500"
 
 
 def main() -> None:
-    arguments = options(__doc__, data=False).parse_args()
-    report(arguments, [row for language in languages() for row in _measure(language)])
+    for_each_language(__doc__, _measure)
 
 
 def _measure(language: Language) -> list[Row]:

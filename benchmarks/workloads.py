@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from benchmarks.common import Row, options, report
 from tests.user import User, verus_file
 
 Language = tuple[str, str, Callable[[int, int], str]]
@@ -43,6 +44,14 @@ def rust_file(holes: int, lines: int) -> str:
 def languages() -> list[Language]:
     found: list[Language] = [("Lean", "Work.lean", lean_file)]
     return found + [("Verus", "work.rs", rust_file)] * bool(shutil.which("verus"))
+
+
+def for_each_language(description: str | None, measure: Callable[[Language], list[Row]]) -> None:
+    parser = options(description, data=False)
+    parser.add_argument("--language", choices=["Lean", "Verus"], help="only this one")
+    arguments = parser.parse_args()
+    chosen = [language for language in languages() if arguments.language in (None, language[0])]
+    report(arguments, [row for language in chosen for row in measure(language)])
 
 
 @contextlib.contextmanager
