@@ -134,6 +134,11 @@ class Verifier(Protocol):
 
     async def refute(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> Refutation: ...
 
+    async def vacuity(
+        self, snapshot: Snapshot, declaration: Declaration, deadline: Deadline
+    ) -> Finding | None:
+        """A warning if the hypotheses contradict each other. It follows each proof, so it is cheap."""
+
     async def negation(self, snapshot: Snapshot, target: Obligation) -> Negation: ...
 
     async def split(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> list[Split]:

@@ -26,7 +26,7 @@ from lsp_prover.lean import (
     scanner,
     unprobed,
 )
-from lsp_prover.lean.errors import NoProbe
+from lsp_prover.lean.errors import LeanFailure, NoProbe
 from lsp_prover.lean.pool import Pool
 from lsp_prover.lean.project import CONFIGURATION, project_of
 
@@ -88,6 +88,14 @@ class LeanVerifier:
         with suppress(NoProbe):
             return await counterexamples.refute(self.pool, snapshot, target, deadline)
         return unprobed.NO_REFUTATION
+
+    async def vacuity(
+        self, snapshot: Snapshot, declaration: Declaration, deadline: Deadline
+    ) -> Finding | None:
+        with suppress(NoProbe, LeanFailure):
+            text = snapshot[declaration.path]
+            return await counterexamples.contradictory_hypotheses(self.pool, text, declaration, deadline)
+        return None
 
     async def negation(self, snapshot: Snapshot, target: Obligation) -> Negation:
         return await negation.negation(self.pool, snapshot, target)

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from lsp_prover.core.candidate import Candidate
 from lsp_prover.core.deadline import Deadline
-from lsp_prover.core.obligation import Obligation, Role
-from lsp_prover.core.outcome import Diagnosis, Outcome, Refutation, Status, Subject
+from lsp_prover.core.obligation import Declaration, Obligation, Role
+from lsp_prover.core.outcome import Diagnosis, Finding, Outcome, Refutation, Status, Subject
 from lsp_prover.core.tasks import together
 from lsp_prover.core.text import Snapshot
 from lsp_prover.core.verifier import Verifier
@@ -88,6 +88,7 @@ class _Ladder:
         self._refutations: dict[Obligation, Refutation] = {}
         self._refuting: dict[Obligation, asyncio.Lock] = {}
         self._false: set[str] = set()
+        self._examined: set[Declaration] = set()
 
     async def climb(self, group: list[Obligation]) -> Diagnosis | None:
         """Rungs 1 and 2 for obligations that share a job. Returns a diagnosis if agents could go on."""
@@ -101,10 +102,8 @@ class _Ladder:
         result = await self._from_cache(target) or await self._from_search(group)
         if result.applied:
             self._report(group, result)
-            async with self._job.slots:
-                findings = (await self._refute(target, _GLANCE_SECONDS)).findings
-            if vacuous := tuple(f for f in findings if f.code == "contradictory-hypotheses"):
-                self._report(group, result.with_outcome(findings=vacuous))
+            if finding := await self._vacuity(target.declaration):
+                self._report(group, result.with_outcome(findings=(finding,)))
             return None
         refutations = {member: self._refutations.get(member, Refutation()) for member in group}
         for member, refutation in refutations.items():
@@ -230,6 +229,14 @@ class _Ladder:
                 ):
                     self._false.add(target.declaration.name)
         return self._refutations[target]
+
+    async def _vacuity(self, declaration: Declaration) -> Finding | None:
+        """Asked once for each statement, however many holes its proof has."""
+        if declaration in self._examined or not declaration.is_proof:
+            return None
+        self._examined.add(declaration)
+        async with self._job.slots:
+            return await self._verifier.vacuity(self._snapshot, declaration, Deadline.after(_GLANCE_SECONDS))
 
     async def _false_among(self, lemmas: Sequence[str]) -> frozenset[str]:
         """Tests the open lemmas that a proof leans on, so that none is built on a false one."""

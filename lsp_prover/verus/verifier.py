@@ -117,6 +117,12 @@ class VerusVerifier:
     async def refute(self, snapshot: Snapshot, target: Obligation, deadline: Deadline) -> Refutation:
         return await self._refuter.refute(snapshot, target, deadline)
 
+    async def vacuity(
+        self, snapshot: Snapshot, declaration: Declaration, deadline: Deadline
+    ) -> Finding | None:
+        """Verus finds no failure under contradictory `requires`, so such a function is left to `review`."""
+        return None
+
     async def negation(self, snapshot: Snapshot, target: Obligation) -> Negation:
         from lsp_prover.verus.refuting import negation
 

@@ -69,6 +69,12 @@ def test_a_proof_that_leans_on_an_open_lemma_says_so(user):
     assert (ran.code, ran.json["results"][0]["assumes"]) == (1, ["hard"])
 
 
+def test_a_proof_from_contradictory_hypotheses_comes_with_a_warning(user):
+    user.write("A.lean", "theorem goal (a : Nat) (h : a < 3) (k : 5 < a) : a = 100 := by sorry\n")
+    [result] = user.run("prove", "--json", *SLOWLY, "A.lean").json["results"]
+    assert (result["status"], result["warnings"][0]["code"]) == ("proved", "contradictory-hypotheses")
+
+
 def test_no_proof_is_built_on_a_false_lemma(user):
     user.write("A.lean", "theorem wish (n : Nat) : n < 5 := by sorry\ntheorem goal : 7 < 5 := by sorry\n")
     assert user.run("prove", "--json", "--decl", "goal", *SLOWLY, "A.lean").statuses == {"goal": "refuted"}
