@@ -1,7 +1,9 @@
 """Wires LSP's messages to the session."""
 
 import functools
+import gc
 import logging
+import sys
 from typing import Any
 
 from lsprotocol import types
@@ -35,6 +37,10 @@ def serve() -> None:
     _queries(server, session)
     for name, handler in _commands(background).items():
         _register(server, session, name, handler)
+    # A request waits for the interpreter once for each thread that computes, and for every full collection.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
     server.start_io()
 
 
