@@ -51,8 +51,9 @@ def test_a_workspace_cannot_choose_a_model_or_a_program(editor):
     file = editor.folder / ".vscode" / "settings.json"
     file.write_text(json.dumps(settings | {"lsp-prover.lenses": False}))
     try:
-        editor.until(lambda: "Find counterexample" not in editor.screen())
-        assert "No model" in editor.tooltip()
+        # The lenses also go while the server restarts, so both must hold at one moment.
+        editor.until(lambda: "Find counterexample" not in editor.screen() and "No model" in editor.tooltip())
+        assert MODELS[1] not in editor.tooltip()
     finally:
         file.write_text("{}")
     editor.shows("Find counterexample")
